@@ -1,1 +1,66 @@
-//! DDQ.
+//! The front end of DDQ: text or macro tokens in, a flat graph with spans out.
+//!
+//! [`load`] parses a graph, includes the files that it names through a [`Resolver`], unifies
+//! everything that `=` and the port lists equate, and reports every fault that can be found
+//! without knowing an operator's signature. The result is a [`Flat`].
+
+mod diagnostic;
+pub mod flat;
+mod resolve;
+mod source;
+mod token;
+
+use std::path::Path;
+
+pub use diagnostic::{Diagnostic, Label, Severity};
+pub use flat::Flat;
+pub use resolve::{Found, Resolver, Wanted};
+pub use source::{FileId, Location, SourceFile, Sources, Span, Spanned};
+pub use token::{RustId, Token, TokenKind};
+
+/// The main graph to load.
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    /// The body of a macro. Names that appear only in operator position are Rust operators, and
+    /// loops stay symbolic, in included files too.
+    Tokens(&'a [Token]),
+    /// A script. Its loops are unrolled.
+    Script {
+        /// Shown in diagnostics, and passed to the resolver as `from`.
+        path: &'a Path,
+        /// The file's contents.
+        bytes: &'a [u8],
+        /// Values for the inputs of the script's `newop`, as `(name, text)`.
+        arguments: &'a [(String, String)],
+    },
+}
+
+/// What [`load`] found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// Every file that was read.
+    pub sources: Sources,
+    /// The graph, if it is whole enough to be checked further. It may come with errors, and must
+    /// not be run then.
+    pub flat: Option<Flat>,
+    /// Errors and warnings.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Loaded {
+    /// Whether any diagnostic is an error. If none is, `flat` is present.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
+/// Loads a graph and everything that it includes or calls.
+pub fn load(input: Input<'_>, resolver: &mut dyn Resolver) -> Loaded {
+    let _ = (input, resolver);
+    Loaded {
+        sources: Sources::default(),
+        flat: None,
+        diagnostics: vec![Diagnostic::error("the parser is not written yet")],
+    }
+}

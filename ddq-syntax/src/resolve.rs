@@ -1,0 +1,44 @@
+//! How the front end finds what `load_op` and `load_type` name.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// What a loader asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wanted {
+    /// `load_op`
+    Operator,
+    /// `load_type`
+    Type,
+}
+
+/// A [`Resolver`]'s answer.
+#[derive(Clone, Debug)]
+pub enum Found {
+    /// A `.ddq` file, which the front end reads and includes.
+    File(PathBuf),
+    /// Something that the caller will supply: a registered operator or type, or a Rust path.
+    External,
+    /// Nothing.
+    Missing {
+        /// The places tried, in words.
+        searched: Vec<String>,
+        /// Paths that do exist, from which a near miss is suggested.
+        known: Vec<String>,
+    },
+}
+
+/// Finds files, operators and types by path.
+pub trait Resolver {
+    /// Looks up `path`, which is relative, has no `..`, and lacks the `.ddq`. `from` is the file
+    /// that names it, or `None` for a macro's tokens. It is asked once for each file and path.
+    fn find(&mut self, wanted: Wanted, path: &str, from: Option<&Path>) -> Found;
+
+    /// Reads at most `limit` bytes of a file that `find` gave.
+    fn read(&mut self, file: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        File::open(file)?.take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
