@@ -1,0 +1,464 @@
+//! A flat, untyped graph: what every front end builds and the planner reads.
+
+use std::any::TypeId;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::Problem;
+use crate::kernel::Kernel;
+use crate::origin::{Origin, Text};
+use crate::rules::Repetition;
+use crate::signature::{Access, Fill, Signature};
+use crate::sweep::Fused;
+use crate::value::{Value, ValueType};
+
+mod expand;
+
+/// An object of one [`Draft`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(pub(crate) u32);
+
+/// An operator instance of one [`Draft`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub(crate) u32);
+
+impl ObjectId {
+    /// Its place in the order of creation.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl NodeId {
+    /// Its place in the order of creation.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What an operator instance is connected to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ports<'a> {
+    pub inputs: &'a [ObjectId],
+    pub outputs: &'a [ObjectId],
+    /// Objects that it waits for as well.
+    pub after: &'a [ObjectId],
+}
+
+/// A graph that `:=` calls. It is made on demand, so a graph can call itself.
+#[derive(Clone)]
+pub struct Callee {
+    /// Callees with one key are one graph, which is made once for a program.
+    pub key: CalleeKey,
+    pub name: Text,
+    pub make: Arc<dyn Fn() -> Arc<Draft> + Send + Sync>,
+}
+
+/// The identity of a [`Callee`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CalleeKey {
+    Type(TypeId),
+    /// The address of something that the callee keeps alive.
+    Address(usize),
+}
+
+impl Callee {
+    /// A graph that exists already.
+    pub fn of(name: impl Into<Text>, draft: Arc<Draft>) -> Self {
+        Self {
+            key: CalleeKey::Address(Arc::as_ptr(&draft).addr()),
+            name: name.into(),
+            make: Arc::new(move || draft.clone()),
+        }
+    }
+}
+
+/// A graph under construction. Its rules are checked when it becomes a [`Program`](crate::program::Program).
+#[derive(Clone, Default)]
+pub struct Draft {
+    pub(crate) objects: Vec<Object>,
+    pub(crate) nodes: Vec<Node>,
+    /// For each node its inputs, then its outputs, then its waits.
+    pub(crate) ports: Vec<ObjectId>,
+    pub(crate) types: Vec<ValueType>,
+    pub(crate) values: Vec<Value>,
+    pub(crate) operators: Vec<Operator>,
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) shares: Vec<(ObjectId, ObjectId)>,
+    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) results: Vec<ObjectId>,
+    pub(crate) fusions: Vec<Fusion>,
+    pub(crate) faults: Vec<Problem>,
+    /// Pairs of objects that an expansion found to be one.
+    aliases: Vec<(ObjectId, ObjectId)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Object {
+    pub(crate) ty: u32,
+    pub(crate) origin: u32,
+    pub(crate) value: Option<u32>,
+    pub(crate) depth: u32,
+    pub(crate) consumable: Option<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Node {
+    pub(crate) operator: u32,
+    pub(crate) origin: u32,
+    first_port: u32,
+    inputs: u32,
+    outputs: u32,
+    after: u32,
+    pub(crate) capacity: u32,
+    pub(crate) repetition: Repetition,
+}
+
+#[derive(Clone)]
+pub(crate) struct Operator {
+    pub(crate) signature: &'static Signature,
+    pub(crate) body: Body,
+}
+
+#[derive(Clone)]
+pub(crate) enum Body {
+    Kernel(Arc<dyn Kernel>),
+    Call(Callee),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Parameter {
+    pub(crate) object: ObjectId,
+    pub(crate) borrowed: bool,
+}
+
+/// Compiled code for some nodes, and the objects that it numbers.
+#[derive(Clone)]
+pub(crate) struct Fusion {
+    pub(crate) nodes: Vec<NodeId>,
+    pub(crate) objects: Vec<ObjectId>,
+    pub(crate) code: Arc<Fused>,
+}
+
+/// How a call looks from outside. The planner works out how it reads each input.
+static CALL: Signature = Signature {
+    more_inputs: Some(Access::Borrow),
+    more_outputs: Some(Fill::Fresh),
+    can_skip: true,
+    can_fail: true,
+    ..Signature::PLAIN
+};
+
+/// The index of `item` if it is among the latest entries of `table`, or else of a new entry.
+/// Graphs built in loops repeat a few types, kernels and positions.
+#[inline]
+fn intern<T>(table: &mut Vec<T>, same: impl Fn(&T) -> bool, item: impl FnOnce() -> T) -> u32 {
+    let found = table.iter().rev().take(8).position(same);
+    let back = found.unwrap_or_else(|| {
+        table.push(item());
+        0
+    });
+    index(table.len() - 1 - back)
+}
+
+#[inline]
+fn index(length: usize) -> u32 {
+    u32::try_from(length).expect("a graph has fewer than 2^32 objects, operators and ports")
+}
+
+impl Draft {
+    /// An empty graph.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an object.
+    #[inline]
+    pub fn object(&mut self, ty: ValueType, origin: Origin) -> ObjectId {
+        let object = Object {
+            ty: self.intern_type(ty),
+            origin: self.intern_origin(origin),
+            value: None,
+            depth: 1,
+            consumable: None,
+        };
+        self.objects.push(object);
+        ObjectId(index(self.objects.len() - 1))
+    }
+
+    /// Adds what `ty` knows about an object's own type: that it is `Copy`.
+    #[inline]
+    pub fn refine(&mut self, object: ObjectId, ty: ValueType) {
+        let known = &mut self.types[self.objects[object.index()].ty as usize];
+        assert_eq!(known.id(), ty.id(), "an object keeps its type");
+        known.copy |= ty.copy;
+    }
+
+    /// Gives an object a literal or a Rust value.
+    ///
+    /// # Safety
+    /// `value` has the object's type.
+    #[inline]
+    pub unsafe fn set_value(&mut self, object: ObjectId, value: Value) {
+        self.objects[object.index()].value = Some(index(self.values.len()));
+        self.values.push(value);
+    }
+
+    /// Sets `consumable`.
+    pub fn set_consumable(&mut self, object: ObjectId, consumable: bool) {
+        self.objects[object.index()].consumable = Some(consumable);
+    }
+
+    /// Sets `depth`.
+    pub fn set_depth(&mut self, object: ObjectId, depth: u32) {
+        self.objects[object.index()].depth = depth;
+    }
+
+    /// Gives an object a name and a position in place of those it has.
+    pub fn set_object_origin(&mut self, object: ObjectId, origin: Origin) {
+        self.objects[object.index()].origin = self.intern_origin(origin);
+    }
+
+    /// `a ~ b`. They must have one type.
+    pub fn share(&mut self, a: ObjectId, b: ObjectId) {
+        assert_eq!(self.type_of(a).id(), self.type_of(b).id());
+        self.shares.push((a, b));
+    }
+
+    /// Makes `object` the next parameter. A `borrowed` one is only lent to a run.
+    pub fn parameter(&mut self, object: ObjectId, borrowed: bool) {
+        self.parameters.push(Parameter { object, borrowed });
+    }
+
+    /// Makes `object` the next result.
+    pub fn result(&mut self, object: ObjectId) {
+        self.results.push(object);
+    }
+
+    /// Adds an instance of a basic operator. Its name is the origin's, or else the signature's.
+    ///
+    /// # Safety
+    /// `kernel` keeps to `signature`, and each port has the type that the kernel expects there,
+    /// which is `Sync` if it is borrowed. A wrong number of ports is only a load error.
+    #[inline]
+    pub unsafe fn operator<K: Kernel>(
+        &mut self,
+        signature: &'static Signature,
+        kernel: K,
+        ports: Ports,
+        origin: Origin,
+    ) -> NodeId {
+        let same = |known: &Operator| {
+            size_of::<K>() == 0
+                && std::ptr::eq(known.signature, signature)
+                && matches!(&known.body, Body::Kernel(known) if (&**known as &dyn std::any::Any).is::<K>())
+        };
+        let operator = intern(&mut self.operators, same, || Operator {
+            signature,
+            body: Body::Kernel(Arc::new(kernel)),
+        });
+        self.node(operator, ports, origin)
+    }
+
+    /// The same, for a kernel that is shared.
+    ///
+    /// # Safety
+    /// As for [`operator`](Self::operator).
+    pub unsafe fn shared_operator(
+        &mut self,
+        signature: &'static Signature,
+        kernel: &Arc<dyn Kernel>,
+        ports: Ports,
+        origin: Origin,
+    ) -> NodeId {
+        let same = |known: &Operator| {
+            std::ptr::eq(known.signature, signature)
+                && matches!(&known.body, Body::Kernel(known) if Arc::ptr_eq(known, kernel))
+        };
+        let operator = intern(&mut self.operators, same, || Operator {
+            signature,
+            body: Body::Kernel(kernel.clone()),
+        });
+        self.node(operator, ports, origin)
+    }
+
+    /// Adds a `:=` call. Ports that do not match the callee's are a load error.
+    pub fn call(&mut self, callee: Callee, ports: Ports, origin: Origin) -> NodeId {
+        self.operators.push(Operator {
+            signature: &CALL,
+            body: Body::Call(callee),
+        });
+        self.node(index(self.operators.len() - 1), ports, origin)
+    }
+
+    /// Sets `once` or `repeat`.
+    pub fn set_repetition(&mut self, node: NodeId, repetition: Repetition) {
+        self.nodes[node.index()].repetition = repetition;
+    }
+
+    /// Sets `capacity`.
+    pub fn set_capacity(&mut self, node: NodeId, capacity: u32) {
+        self.nodes[node.index()].capacity = capacity;
+    }
+
+    /// Makes a node wait for one more object.
+    pub fn add_after(&mut self, node: NodeId, object: ObjectId) {
+        let node = &mut self.nodes[node.index()];
+        let old = node.all_ports();
+        node.first_port = index(self.ports.len());
+        node.after += 1;
+        self.ports.extend_from_within(old);
+        self.ports.push(object);
+    }
+
+    /// Offers compiled code for up to 32 `nodes`, best listed in dataflow order. See [`Sweep`](crate::sweep::Sweep).
+    ///
+    /// # Safety
+    /// `objects` lists every input and output of `nodes`. In each turn, `code` calls `step` for each
+    /// basic operator among `nodes`, with its index there, its own kernel and the places of its own ports.
+    pub unsafe fn fuse(&mut self, nodes: Vec<NodeId>, objects: Vec<ObjectId>, code: Arc<Fused>) {
+        self.fusions.push(Fusion {
+            nodes,
+            objects,
+            code,
+        });
+    }
+
+    /// Records a fault, to be reported with all others when the graph is checked.
+    pub fn fault(&mut self, problem: Problem) {
+        self.faults.push(problem);
+    }
+
+    /// Ends construction.
+    pub fn finish(mut self) -> Arc<Self> {
+        self.resolve_aliases();
+        Arc::new(self)
+    }
+
+    /// An object's type.
+    #[inline]
+    pub fn type_of(&self, object: ObjectId) -> &ValueType {
+        &self.types[self.objects[object.index()].ty as usize]
+    }
+
+    /// An object's name and position.
+    pub fn object_origin(&self, object: ObjectId) -> &Origin {
+        &self.origins[self.objects[object.index()].origin as usize]
+    }
+
+    /// The parameters, in order.
+    pub fn parameters(&self) -> impl ExactSizeIterator<Item = ObjectId> {
+        self.parameters.iter().map(|parameter| parameter.object)
+    }
+
+    /// The results, in order.
+    pub fn results(&self) -> &[ObjectId] {
+        &self.results
+    }
+
+    #[inline]
+    pub(crate) fn node_ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    #[inline]
+    pub(crate) fn object_ids(&self) -> impl Iterator<Item = ObjectId> + use<> {
+        (0..self.objects.len() as u32).map(ObjectId)
+    }
+
+    #[inline]
+    pub(crate) fn ports_of(&self, node: NodeId) -> Ports<'_> {
+        let node = &self.nodes[node.index()];
+        let (inputs, rest) = self.ports[node.all_ports()].split_at(node.inputs as usize);
+        let (outputs, after) = rest.split_at(node.outputs as usize);
+        Ports {
+            inputs,
+            outputs,
+            after,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn operator_of(&self, node: NodeId) -> &Operator {
+        &self.operators[self.nodes[node.index()].operator as usize]
+    }
+
+    #[inline]
+    pub(crate) fn value_of(&self, object: ObjectId) -> Option<&Value> {
+        let value = self.objects[object.index()].value?;
+        Some(&self.values[value as usize])
+    }
+
+    pub(crate) fn node_origin(&self, node: NodeId) -> &Origin {
+        &self.origins[self.nodes[node.index()].origin as usize]
+    }
+
+    pub(crate) fn node_name(&self, node: NodeId) -> &str {
+        let operator = self.operator_of(node);
+        match (&*self.node_origin(node).name, &operator.body) {
+            ("", Body::Kernel(_)) => operator.signature.name,
+            ("", Body::Call(callee)) => &callee.name,
+            (name, _) => name,
+        }
+    }
+
+    pub(crate) fn object_name(&self, object: ObjectId) -> String {
+        match &*self.object_origin(object).name {
+            "" => format!("#{}", object.0),
+            name => name.to_owned(),
+        }
+    }
+
+    #[inline]
+    fn node(&mut self, operator: u32, ports: Ports, origin: Origin) -> NodeId {
+        let node = Node {
+            operator,
+            origin: self.intern_origin(origin),
+            first_port: index(self.ports.len()),
+            inputs: index(ports.inputs.len()),
+            outputs: index(ports.outputs.len()),
+            after: index(ports.after.len()),
+            capacity: 1,
+            repetition: Repetition::Default,
+        };
+        for &object in ports.inputs.iter().chain(ports.outputs).chain(ports.after) {
+            self.ports.push(object);
+        }
+        self.nodes.push(node);
+        NodeId(index(self.nodes.len() - 1))
+    }
+
+    #[inline]
+    fn intern_origin(&mut self, origin: Origin) -> u32 {
+        intern(
+            &mut self.origins,
+            |known| known.same_as(&origin),
+            || origin.clone(),
+        )
+    }
+
+    /// A graph has few types, and one entry for each lets all its objects share what is known of it.
+    #[inline]
+    fn intern_type(&mut self, ty: ValueType) -> u32 {
+        let same = |known: &ValueType| {
+            known.id() == ty.id()
+                && (std::ptr::eq(known.name(), ty.name()) || known.name() == ty.name())
+        };
+        let found = self.types.iter().rposition(same).unwrap_or_else(|| {
+            self.types.push(ty);
+            self.types.len() - 1
+        });
+        self.types[found].copy |= ty.copy;
+        index(found)
+    }
+}
+
+impl Node {
+    #[inline]
+    fn all_ports(&self) -> Range<usize> {
+        let first = self.first_port as usize;
+        first..first + (self.inputs + self.outputs + self.after) as usize
+    }
+}

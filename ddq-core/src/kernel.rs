@@ -1,0 +1,198 @@
+//! The one interface through which anything is fired.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::Cause;
+use crate::options::Signal;
+use crate::value::ValueType;
+
+/// An operator's code, over untyped pointers.
+///
+/// `ports` holds one pointer for each input, then one for each output. Waits added by `after` have none.
+///
+/// | Port | The pointer is to | The kernel |
+/// |---|---|---|
+/// | `Take` | a value | reads it out before it touches any output. A generator does so only when it starts on new inputs |
+/// | `Borrow` | a value | may make a `&T` |
+/// | `View` | the same, or with its low bit set a `(*const T, usize)` | may make a `&[T]` |
+/// | `Wait` | nothing | leaves it alone |
+/// | `InPlace` | input: a value; output: the same place, or empty room | first moves the value over if the two differ, then may make a `&mut T` of the output |
+/// | `Fresh` | empty room, which may be where a `Take` input or a `Copy` one was | writes it last, unless the outcome skips it |
+/// | `Reuse` | a value | may make a `&mut T` |
+///
+/// # Safety
+/// An implementation must keep to this table, and to the [`Signature`](crate::signature::Signature) that
+/// it is paired with: it skips, keeps its inputs or reports done only if that says so.
+pub unsafe trait Kernel: std::any::Any + Send + Sync {
+    /// Fires once.
+    ///
+    /// # Safety
+    /// `ports` is as the trait describes, and `state` is this instance's, borrowed by nothing else.
+    unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome;
+
+    /// The type of what an instance keeps between firings.
+    fn state_type(&self) -> Option<ValueType> {
+        None
+    }
+
+    /// Makes an instance's first state.
+    ///
+    /// # Safety
+    /// `state` is empty room for [`state_type`](Self::state_type).
+    unsafe fn init_state(&self, state: *mut u8) {
+        let _ = state;
+    }
+
+    /// Makes a value for a `Reuse` output that has none.
+    ///
+    /// # Safety
+    /// `room` is empty room for that output's type.
+    unsafe fn prepare(&self, output: usize, room: *mut u8) -> Result<(), Cause> {
+        let _ = room;
+        Err(format!("nothing has filled the storage of output {}", output + 1).into())
+    }
+
+    /// Whether [`emit`](Self::emit) may have something to write.
+    ///
+    /// # Safety
+    /// `state` is this instance's, and no firing is under way.
+    unsafe fn holds(&self, state: *mut u8) -> bool {
+        let _ = state;
+        false
+    }
+
+    /// The last firing of a starved operator.
+    ///
+    /// # Safety
+    /// As for [`fire`](Self::fire), but the input pointers are null.
+    unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
+        let _ = (state, ports, context);
+        Outcome::SKIP_ALL
+    }
+}
+
+/// What a firing did. Combine with `|`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcome(u64);
+
+impl Outcome {
+    /// It consumed its inputs and wrote every output.
+    pub const OK: Self = Self(0);
+    /// It did not consume its inputs.
+    pub const KEEP: Self = Self(1);
+    /// It retires.
+    pub const DONE: Self = Self(2);
+    /// It wrote no output.
+    pub const SKIP_ALL: Self = Self(!0 << Self::FLAGS);
+    /// Outputs from this index on can only be skipped together.
+    pub const LAST_SEPARATE_OUTPUT: usize = 63 - Self::FLAGS;
+
+    const FLAGS: usize = 3;
+    const FAILED: Self = Self(4);
+
+    /// It did not write the output of this index.
+    #[inline]
+    pub const fn skip(output: usize) -> Self {
+        let last = Self::LAST_SEPARATE_OUTPUT;
+        Self(1 << (Self::FLAGS + if output < last { output } else { last }))
+    }
+
+    #[inline]
+    const fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+
+    /// Whether it wrote the output of this index.
+    #[inline]
+    pub const fn wrote(self, output: usize) -> bool {
+        !self.has(Self::skip(output))
+    }
+
+    /// Whether it left its inputs unconsumed.
+    #[inline]
+    pub const fn kept(self) -> bool {
+        self.has(Self::KEEP)
+    }
+
+    /// Whether it reported done.
+    #[inline]
+    pub const fn done(self) -> bool {
+        self.has(Self::DONE)
+    }
+
+    /// Whether it ends the run.
+    #[inline]
+    pub const fn failed(self) -> bool {
+        self.has(Self::FAILED)
+    }
+}
+
+impl std::ops::BitOr for Outcome {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// An operator's view of the run that fires it.
+#[derive(Debug)]
+pub struct Context {
+    signal: Arc<Signal>,
+    cause: Option<Cause>,
+}
+
+impl Context {
+    pub(crate) fn new(signal: Arc<Signal>) -> Self {
+        Self {
+            signal,
+            cause: None,
+        }
+    }
+
+    /// Whether the run has failed or was cancelled. An operator that blocks should then return.
+    pub fn is_ending(&self) -> bool {
+        self.signal.is_ending()
+    }
+
+    /// Sleeps, but no longer than the run lasts. Returns whether the whole time passed.
+    pub fn sleep(&self, time: Duration) -> bool {
+        self.signal.sleep(time)
+    }
+
+    /// Records why a firing failed, and gives the outcome to return.
+    #[doc(hidden)]
+    #[inline]
+    pub fn fail(&mut self, cause: impl Into<Cause>) -> Outcome {
+        self.record(cause.into());
+        Outcome::FAILED | Outcome::SKIP_ALL
+    }
+
+    #[cold]
+    fn record(&mut self, cause: Cause) {
+        self.cause = Some(cause);
+    }
+
+    /// Why the latest firing failed.
+    pub(crate) fn take_cause(&mut self) -> Cause {
+        self.cause.take().unwrap_or_else(|| "it failed".into())
+    }
+
+    /// Runs an operator's code, and turns a panic into a failure.
+    #[inline]
+    pub(crate) fn guard(&mut self, code: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        match crate::error::catch(|| code(self)) {
+            Ok(outcome) => outcome,
+            Err(cause) => self.fail(cause),
+        }
+    }
+}
+
+/// A context of no run, which never ends: for calling an operator in a unit test.
+impl Default for Context {
+    fn default() -> Self {
+        Self::new(Arc::default())
+    }
+}

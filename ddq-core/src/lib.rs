@@ -1,0 +1,37 @@
+//! DDQ is a dataflow language, `[out] < op < [in]`, whose graphs run on all cores.
+
+mod draft;
+mod effects;
+mod error;
+mod kernel;
+mod options;
+mod origin;
+mod program;
+mod rules;
+mod signature;
+mod sweep;
+mod union_find;
+mod value;
+
+pub use error::{Error, ErrorKind};
+pub use kernel::Context;
+pub use options::{Cancel, Options};
+
+/// The untyped layer under the macros and `ddq-script`. It may change in any release.
+#[doc(hidden)]
+pub mod raw {
+    pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports};
+    pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
+    pub use crate::error::{Cause, Problem};
+    pub use crate::kernel::{Kernel, Outcome};
+    pub use crate::origin::{Origin, Text};
+    pub use crate::program::Program;
+    pub use crate::signature::{Access, Fill, Input, Output, Placement, Signature};
+    pub use crate::sweep::{Fused, Sweep, Turn};
+    pub use crate::value::{Value, ValueType};
+
+    /// The rules that need signatures, callable at compile time.
+    pub mod rules {
+        pub use crate::rules::*;
+    }
+}

@@ -1,0 +1,115 @@
+//! How a run is set up and stopped from outside.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::error::Error;
+
+/// The settings of one run.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub(crate) threads: Option<usize>,
+    pub(crate) as_written: bool,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) cancel: Option<Cancel>,
+    pub(crate) call_depth: Option<u32>,
+    pub(crate) on_ending: Option<OnEnding>,
+}
+
+type OnEnding = Arc<dyn Fn(&Error) + Send + Sync>;
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Fires on at most this many threads, the caller's included; operators that block have their own.
+    /// The default, which 0 also asks for, is `DDQ_THREADS`, or else the size of the current rayon pool.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = (threads > 0).then_some(threads);
+        self
+    }
+
+    /// With `false`, runs the graph as written: no fusion, batching or other optimisation.
+    pub fn optimize(mut self, optimize: bool) -> Self {
+        self.as_written = !optimize;
+        self
+    }
+
+    /// Ends the run with an error after this long.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Lets `handle` end the run.
+    pub fn cancel_with(mut self, handle: &Cancel) -> Self {
+        self.cancel = Some(handle.clone());
+        self
+    }
+
+    /// Sets how deep `:=` calls may nest. The default is 1,048,576.
+    pub fn call_depth(mut self, limit: u32) -> Self {
+        self.call_depth = Some(limit);
+        self
+    }
+
+    /// Calls `notify` as soon as the run has an error, while firings may still be under way.
+    #[doc(hidden)]
+    pub fn on_ending(mut self, notify: impl Fn(&Error) + Send + Sync + 'static) -> Self {
+        self.on_ending = Some(Arc::new(notify));
+        self
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("threads", &self.threads)
+            .field("optimize", &!self.as_written)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Ends runs from outside. Its clones are the same handle.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// A handle that has not been used.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends every run that has this handle, now and later. Running firings finish first.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Signal {
+    ending: AtomicBool,
+    pub(crate) attention: AtomicU32,
+    lock: Mutex<()>,
+    ended: Condvar,
+}
+
+impl Signal {
+    pub(crate) fn is_ending(&self) -> bool {
+        self.ending.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn sleep(&self, time: Duration) -> bool {
+        let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        drop(
+            self.ended
+                .wait_timeout_while(guard, time, |()| !self.is_ending()),
+        );
+        !self.is_ending()
+    }
+}

@@ -1,0 +1,172 @@
+//! Types without their Rust names, and values that a graph owns.
+
+use std::alloc::Layout;
+use std::any::TypeId;
+
+/// What the scheduler must know to move and drop values of a type.
+#[derive(Clone, Copy, Debug)]
+pub struct ValueType {
+    pub(crate) layout: Layout,
+    pub(crate) drop: Option<unsafe fn(*mut u8)>,
+    pub(crate) copy: bool,
+    id: TypeId,
+    name: &'static str,
+}
+
+impl ValueType {
+    /// The type `T`, not known to be `Copy`.
+    #[inline]
+    pub fn of<T: Send + 'static>() -> Self {
+        unsafe fn drop<T>(value: *mut u8) {
+            // SAFETY: the caller passes a `T` that nothing uses afterwards.
+            unsafe { value.cast::<T>().drop_in_place() }
+        }
+        Self {
+            layout: Layout::new::<T>(),
+            drop: std::mem::needs_drop::<T>().then_some(drop::<T>),
+            copy: false,
+            id: TypeId::of::<T>(),
+            name: std::any::type_name::<T>(),
+        }
+    }
+
+    /// The type `T`, known to be `Copy`.
+    #[inline]
+    pub fn of_copy<T: Copy + Send + 'static>() -> Self {
+        Self {
+            copy: true,
+            ..Self::of::<T>()
+        }
+    }
+
+    /// The same type under the name that messages should use.
+    pub fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    /// The Rust type's identity.
+    pub fn id(&self) -> TypeId {
+        self.id
+    }
+
+    /// The name in messages.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The size and alignment of a value.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Whether it is known to be `Copy`.
+    pub fn is_copy(&self) -> bool {
+        self.copy
+    }
+
+    /// Drops a value.
+    ///
+    /// # Safety
+    /// `value` points to a value of this type that nothing uses afterwards.
+    pub unsafe fn drop_in_place(&self, value: *mut u8) {
+        if let Some(drop) = self.drop {
+            // SAFETY: `drop` was made for this type, and the caller vouches for the rest.
+            unsafe { drop(value) }
+        }
+    }
+
+    /// Copies a value's bytes.
+    ///
+    /// # Safety
+    /// `from` and `to` are separate room for this type. Unless it is `Copy`, the value has moved.
+    #[inline]
+    pub unsafe fn copy_bytes(&self, from: *const u8, to: *mut u8) {
+        // SAFETY: both places have this layout and do not overlap.
+        unsafe {
+            match self.layout.size() {
+                4 => to.copy_from_nonoverlapping(from, 4),
+                8 => to.copy_from_nonoverlapping(from, 8),
+                size => to.copy_from_nonoverlapping(from, size),
+            }
+        }
+    }
+}
+
+/// A literal or a Rust value in a graph, which all of its runs share.
+#[derive(Clone)]
+pub struct Value(Stored);
+
+#[derive(Clone)]
+enum Stored {
+    /// A `Copy` value of at most eight bytes.
+    Word(std::mem::MaybeUninit<u64>),
+    Boxed {
+        value: std::sync::Arc<dyn Send + Sync>,
+        remake: Option<unsafe fn(*const u8, *mut u8)>,
+    },
+}
+
+impl Value {
+    /// A literal, which each run that consumes it makes anew.
+    pub fn literal<T: Clone + Send + Sync + 'static>(value: T) -> Self {
+        unsafe fn remake<T: Clone>(from: *const u8, to: *mut u8) {
+            // SAFETY: `from` is the stored `T` and `to` is room for one.
+            unsafe { to.cast::<T>().write((*from.cast::<T>()).clone()) }
+        }
+        Self(Stored::Boxed {
+            value: std::sync::Arc::new(value),
+            remake: Some(remake::<T>),
+        })
+    }
+
+    /// A literal of a `Copy` type. A small one needs no allocation.
+    #[inline]
+    pub fn copy<T: Copy + Send + Sync + 'static>(value: T) -> Self {
+        if size_of::<T>() > size_of::<u64>() || align_of::<T>() > align_of::<u64>() {
+            return Self::literal(value);
+        }
+        let mut word = std::mem::MaybeUninit::<u64>::zeroed();
+        // SAFETY: a `T` fits the word, as checked above.
+        unsafe { word.as_mut_ptr().cast::<T>().write(value) };
+        Self(Stored::Word(word))
+    }
+
+    /// A value that runs may only borrow, unless its type is `Copy`.
+    pub fn lent<T: Send + Sync + 'static>(value: T) -> Self {
+        Self(Stored::Boxed {
+            value: std::sync::Arc::new(value),
+            remake: None,
+        })
+    }
+
+    /// Where the value is, for as long as `self` stays where it is.
+    #[inline]
+    pub fn as_ptr(&self) -> *const u8 {
+        match &self.0 {
+            Stored::Word(word) => word.as_ptr().cast(),
+            Stored::Boxed { value, .. } => std::sync::Arc::as_ptr(value).cast(),
+        }
+    }
+
+    /// Whether a run can have one of its own even if the type is not known to be `Copy`.
+    pub(crate) fn is_literal(&self) -> bool {
+        !matches!(self.0, Stored::Boxed { remake: None, .. })
+    }
+
+    /// Makes a run's own value.
+    ///
+    /// # Safety
+    /// `room` is empty room for `ty`, the value's type, which is `Copy` unless this is a literal.
+    pub(crate) unsafe fn make(&self, ty: &ValueType, room: *mut u8) {
+        // SAFETY: `remake` was made for this type; without one, the bytes are a valid copy.
+        unsafe {
+            match self.0 {
+                Stored::Boxed {
+                    remake: Some(remake),
+                    ..
+                } => remake(self.as_ptr(), room),
+                _ => ty.copy_bytes(self.as_ptr(), room),
+            }
+        }
+    }
+}
