@@ -7,15 +7,24 @@ mod kernel;
 mod options;
 mod origin;
 mod program;
+#[doc(hidden)]
+pub mod registry;
 mod rules;
 mod signature;
 mod sweep;
+#[doc(hidden)]
+pub mod typed;
 mod union_find;
 mod value;
 
 pub use error::{Error, ErrorKind};
 pub use kernel::Context;
 pub use options::{Cancel, Options};
+#[doc(inline)]
+pub use typed::{
+    Arguments, Borrowed, Builder, Called, Connects, Fallible, Graph, Instance, IntoOp, Object, Op,
+    Ref, Terminals, called,
+};
 
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.
 #[doc(hidden)]

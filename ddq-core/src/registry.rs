@@ -1,0 +1,107 @@
+//! The operators of every linked crate, by path, for scripts.
+
+use std::sync::Arc;
+
+use crate::draft::Callee;
+use crate::kernel::Kernel;
+use crate::signature::Signature;
+use crate::value::ValueType;
+
+/// One registered operator. `#[ddq_op]` submits it.
+pub struct Entry {
+    /// The path that was declared. Without one, it is `module` and the signature's name.
+    pub declared_path: Option<&'static str>,
+    /// The Rust module that defines it.
+    pub module: &'static str,
+    /// Its doc comment.
+    pub doc: &'static str,
+    /// Its ports and habits. That of a graph gives only the names of its ports.
+    pub signature: &'static Signature,
+    /// The type of each declared input, and then that of further ones if it takes any.
+    pub inputs: fn() -> Vec<PortType>,
+    /// The same for outputs.
+    pub outputs: fn() -> Vec<PortType>,
+    /// Makes its code, given the type of its [`PortType::Variable`] ports if it has any.
+    pub make: Make,
+}
+
+inventory::collect!(Entry);
+
+/// The type of a registered operator's port.
+#[derive(Clone, Copy, Debug)]
+pub enum PortType {
+    /// This type.
+    Is(ValueType),
+    /// Any type, but the same for all such ports of an instance.
+    Variable,
+    /// Any type at all.
+    Any,
+}
+
+/// How an [`Entry`] makes its code.
+#[derive(Clone, Copy)]
+pub enum Make {
+    /// It has no [`PortType::Variable`].
+    Concrete(fn() -> Code),
+    /// For one type of its [`PortType::Variable`] ports, unless it cannot work on that.
+    Generic(fn(ValueType) -> Option<Code>),
+}
+
+/// What a registered operator runs.
+#[derive(Clone)]
+pub enum Code {
+    /// For `Draft::shared_operator`. It keeps to the entry's signature on ports of the entry's types.
+    Kernel(Arc<dyn Kernel>),
+    /// A named graph, for `Draft::call`, or to be made and given to `Draft::expand`.
+    Graph(Callee),
+}
+
+impl Entry {
+    /// Its full path, such as `std/int/add` or `my_crate/filters/blur`.
+    pub fn path(&self) -> String {
+        match self.declared_path {
+            Some(path) => path.to_owned(),
+            None => format!("{}/{}", self.module.replace("::", "/"), self.signature.name),
+        }
+    }
+
+    /// Its code. `variable` is the type of its [`PortType::Variable`] ports, if it has any.
+    pub fn code(&self, variable: Option<ValueType>) -> Result<Code, String> {
+        match (self.make, variable) {
+            (Make::Concrete(make), _) => Ok(make()),
+            (Make::Generic(make), Some(ty)) => make(ty)
+                .ok_or_else(|| format!("`{}` does not work on `{}`", self.path(), ty.name())),
+            (Make::Generic(_), None) => Err(format!(
+                "nothing says which type `{}` works on",
+                self.path()
+            )),
+        }
+    }
+}
+
+/// What to add to an error about an unknown operator.
+pub const UNLINKED_REMEDY: &str =
+    "operators register only if their crate is linked: add `use that_crate as _;` to the program";
+
+/// Every registered operator, in the order of their paths.
+pub fn entries() -> Vec<&'static Entry> {
+    let mut entries: Vec<_> = inventory::iter::<Entry>.into_iter().collect();
+    entries.sort_by_cached_key(|entry| entry.path());
+    entries
+}
+
+/// The operators that `path` names: those with that full path, or else those with no declared path
+/// that have it after their crate's name. More than one is an error for the caller to report.
+pub fn find(path: &str) -> Vec<&'static Entry> {
+    let matching = |test: &dyn Fn(&Entry) -> bool| -> Vec<_> {
+        let all = inventory::iter::<Entry>.into_iter();
+        all.filter(|entry| test(entry)).collect()
+    };
+    let exact = matching(&|entry| entry.path() == path);
+    if !exact.is_empty() {
+        return exact;
+    }
+    matching(&|entry| {
+        entry.declared_path.is_none() && entry.path().split_once('/').is_some_and(|p| p.1 == path)
+    })
+}

@@ -1,0 +1,365 @@
+//! Building a graph whose shape is known only at run time.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Connects, Graph, IntoOp, Placed, Shape, Terminals, Yields, value_type};
+use crate::draft::{Draft, ObjectId, Ports};
+use crate::error::Problem;
+use crate::origin::Origin;
+use crate::rules::Repetition;
+use crate::value::{Value, ValueType};
+
+/// An object of type `T` in one [`Builder`]. Using it in another is a load error there.
+pub struct Object<T> {
+    id: ObjectId,
+    builder: u64,
+    ty: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Clone for Object<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Object<T> {}
+
+impl<T> std::fmt::Debug for Object<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Object").field(&self.id.index()).finish()
+    }
+}
+
+impl<T> Object<T> {
+    /// For [`Builder::finish`]: this object as a parameter that a run only borrows.
+    pub fn borrowed(self) -> Borrowed<T> {
+        Borrowed(self)
+    }
+}
+
+/// What [`Object::borrowed`] returns.
+#[derive(Debug)]
+pub struct Borrowed<T>(pub(super) Object<T>);
+
+/// Builds a graph one operator at a time. A connection of the wrong type does not compile.
+///
+/// Rules that depend on the graph's shape are checked by [`Graph::check`] or the first run. Their
+/// errors point at the lines that called the builder.
+pub struct Builder(Wires);
+
+/// A builder's insides, where the traits that connect objects can reach them.
+pub struct Wires {
+    draft: Draft,
+    id: u64,
+    /// The objects of the operator that is being connected.
+    pending: Vec<ObjectId>,
+    /// The call that is being served.
+    caller: &'static Location<'static>,
+}
+
+impl Wires {
+    #[inline]
+    pub(super) fn push<T: Send + 'static>(&mut self, object: Object<T>) {
+        let id = self.own(object);
+        self.pending.push(id);
+    }
+
+    /// An object of this draft with the type `T`, whichever builder `object` came from.
+    #[inline]
+    fn own<T: Send + 'static>(&mut self, object: Object<T>) -> ObjectId {
+        if object.builder == self.id {
+            object.id
+        } else {
+            self.stand_in(value_type::<T>())
+        }
+    }
+
+    #[cold]
+    fn stand_in(&mut self, ty: ValueType) -> ObjectId {
+        let origin = self.origin();
+        let problem = Problem::new("an object from another builder is used in this one")
+            .at(&origin, "used here")
+            .help("make it a parameter or result of that graph, and add the graph as an operator");
+        self.draft.fault(problem);
+        self.draft.object(ty, origin)
+    }
+
+    #[inline]
+    fn origin(&self) -> Origin {
+        let at = self.caller;
+        Origin::new("", at.file(), at.line(), at.column())
+    }
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl std::fmt::Debug for Builder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Builder")
+            .field("operators", &self.0.draft.nodes.len())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Builder {
+    /// An empty graph.
+    pub fn new() -> Self {
+        Self::with_capacity(0)
+    }
+
+    /// An empty graph with room for about this many operators.
+    pub fn with_capacity(operators: usize) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let mut draft = Draft::new();
+        draft.nodes.reserve(operators);
+        draft
+            .objects
+            .reserve(operators.saturating_add(operators / 8));
+        draft.ports.reserve(operators.saturating_mul(3));
+        Self(Wires {
+            draft,
+            id: NEXT.fetch_add(1, Ordering::Relaxed),
+            pending: Vec::new(),
+            caller: Location::caller(),
+        })
+    }
+
+    /// A new object with no value: a parameter, or an output to [`connect`](Self::connect) later.
+    #[inline]
+    #[track_caller]
+    pub fn object<T: Send + 'static>(&mut self) -> Object<T> {
+        Object {
+            id: self.0.draft.object(value_type::<T>(), Origin::caller()),
+            builder: self.0.id,
+            ty: PhantomData,
+        }
+    }
+
+    /// A constant, like a literal: a run that takes it by value gets a clone of its own.
+    #[inline]
+    #[track_caller]
+    pub fn constant<T: Clone + Send + Sync + 'static>(&mut self, value: T) -> Object<T> {
+        self.holding(super::literal::value_of(value))
+    }
+
+    /// A consumable object that starts each run with a clone of `value`: the start of a loop.
+    #[track_caller]
+    pub fn initial<T: Clone + Send + Sync + 'static>(&mut self, value: T) -> Object<T> {
+        let object = self.constant(value);
+        self.consumable(object, true);
+        object
+    }
+
+    /// A constant that all runs borrow, so it need not be `Clone`.
+    #[track_caller]
+    pub fn lend<T: Send + Sync + 'static>(&mut self, value: T) -> Object<T> {
+        self.holding(Value::lent(value))
+    }
+
+    /// Adds an operator, and returns a new object for each of its outputs.
+    ///
+    /// A graph or a closure does not say whether a tuple is one output or several, so the
+    /// caller does: `let y: Object<_> = …` or `let (y, z) = …`.
+    #[inline]
+    #[track_caller]
+    pub fn add<I, O, How, Outputs>(
+        &mut self,
+        op: impl IntoOp<I, O, How>,
+        inputs: impl Connects<I>,
+    ) -> Outputs
+    where
+        O: Yields<Outputs>,
+        Outputs: Connects<O> + Copy,
+    {
+        let outputs = O::make(self);
+        self.connect(op, inputs, outputs);
+        outputs
+    }
+
+    /// The same as [`add`](Self::add) for one output, so that a closure needs no annotation.
+    #[inline]
+    #[track_caller]
+    pub fn map<I, T: Send + 'static, How>(
+        &mut self,
+        op: impl IntoOp<I, (T,), How>,
+        inputs: impl Connects<I>,
+    ) -> Object<T> {
+        self.add(op, inputs)
+    }
+
+    /// Adds an operator that writes objects that exist already, which is how a loop is closed.
+    #[inline]
+    #[track_caller]
+    pub fn connect<I, O, How>(
+        &mut self,
+        op: impl IntoOp<I, O, How>,
+        inputs: impl Connects<I>,
+        outputs: impl Connects<O>,
+    ) -> Instance<'_> {
+        let op = op.into_op();
+        let wires = self.begin();
+        inputs.push(wires);
+        let count = wires.pending.len();
+        outputs.push(wires);
+        let origin = wires.origin();
+        let (inputs, outputs) = wires.pending.split_at(count);
+        let ports = Ports {
+            inputs,
+            outputs,
+            after: &[],
+        };
+        // SAFETY: `Connects` gave objects of this draft with the types `I` and `O`.
+        let placed = unsafe { op.place(&mut wires.draft, ports, origin) };
+        Instance {
+            wires,
+            placed,
+            inputs: count,
+        }
+    }
+
+    /// `a ~ b`: gives two objects one storage.
+    #[track_caller]
+    pub fn share<T: Send + 'static>(&mut self, a: Object<T>, b: Object<T>) {
+        let (a, b) = (self.own(a), self.own(b));
+        self.0.draft.share(a, b);
+    }
+
+    /// Lets a consumable object queue up to `depth` values.
+    #[track_caller]
+    pub fn depth<T: Send + 'static>(&mut self, object: Object<T>, depth: u32) {
+        let id = self.own(object);
+        self.0.draft.set_depth(id, depth);
+    }
+
+    /// Makes an object consumable, or a constant, whatever its default.
+    #[track_caller]
+    pub fn consumable<T: Send + 'static>(&mut self, object: Object<T>, consumable: bool) {
+        let id = self.own(object);
+        self.0.draft.set_consumable(id, consumable);
+    }
+
+    /// Names an object in errors.
+    #[track_caller]
+    pub fn name<T: Send + 'static>(&mut self, object: Object<T>, name: impl Into<String>) {
+        let id = self.own(object);
+        let origin = Origin {
+            name: name.into().into(),
+            ..self.0.draft.object_origin(id).clone()
+        };
+        self.0.draft.set_object_origin(id, origin);
+    }
+
+    /// Says that an object's type is `Copy`, so that several readers may take it.
+    ///
+    /// That is known already for primitives, and for any type that a `#[ddq_op]` function in the
+    /// graph names in its signature.
+    #[track_caller]
+    pub fn copyable<T: Copy + Send + 'static>(&mut self, object: Object<T>) {
+        let id = self.own(object);
+        self.0.draft.refine(id, ValueType::of_copy::<T>());
+    }
+
+    /// The graph with these parameters and results, each `()`, one object or a tuple.
+    #[track_caller]
+    pub fn finish<P: Terminals, R: Terminals>(
+        mut self,
+        parameters: P,
+        results: R,
+    ) -> Graph<P::Shown, R::Shown>
+    where
+        P::Shown: Shape<P::List>,
+        R::Shown: Shape<R::List> + Send,
+    {
+        let wires = self.begin();
+        parameters.push(wires);
+        let count = wires.pending.len();
+        results.push(wires);
+        let (parameters, results) = self.0.pending.split_at(count);
+        // SAFETY: `Terminals` gave objects of this draft with the types of its lists.
+        unsafe { Graph::from_draft::<P::List, R::List>(self.0.draft, parameters, results) }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn holding<T: Send + 'static>(&mut self, value: Value) -> Object<T> {
+        let object = self.object::<T>();
+        // SAFETY: each caller makes the value from a `T`.
+        unsafe { self.0.draft.set_value(object.id, value) };
+        object
+    }
+
+    #[inline]
+    #[track_caller]
+    fn begin(&mut self) -> &mut Wires {
+        self.0.caller = Location::caller();
+        self.0.pending.clear();
+        &mut self.0
+    }
+
+    #[track_caller]
+    fn own<T: Send + 'static>(&mut self, object: Object<T>) -> ObjectId {
+        self.begin().own(object)
+    }
+}
+
+/// The operator that [`Builder::connect`] added, for setting its properties.
+pub struct Instance<'a> {
+    wires: &'a mut Wires,
+    placed: Placed,
+    /// How many of the pending objects are its inputs.
+    inputs: usize,
+}
+
+impl Instance<'_> {
+    /// Makes it fire once.
+    pub fn once(self) -> Self {
+        self.set("once", |draft, node| {
+            draft.set_repetition(node, Repetition::Once);
+        })
+    }
+
+    /// Makes it fire again and again, even if its inputs are all constants.
+    pub fn repeat(self) -> Self {
+        self.set("repeat", |draft, node| {
+            draft.set_repetition(node, Repetition::Repeat);
+        })
+    }
+
+    /// Lets an operator without state have up to `capacity` firings under way.
+    pub fn capacity(self, capacity: u32) -> Self {
+        self.set("capacity", |draft, node| draft.set_capacity(node, capacity))
+    }
+
+    /// Makes it wait for `object` as well as for its inputs.
+    pub fn after<T: Send + 'static>(self, object: Object<T>) -> Self {
+        let object = self.wires.own(object);
+        let Wires { draft, pending, .. } = &mut *self.wires;
+        for node in self.placed.nodes() {
+            // In an expanded graph, the operators that start it are those that read a parameter or nothing.
+            let inputs = draft.ports_of(node).inputs;
+            if inputs.is_empty() || inputs.iter().any(|i| pending[..self.inputs].contains(i)) {
+                draft.add_after(node, object);
+            }
+        }
+        self
+    }
+
+    fn set(self, property: &str, set: impl FnOnce(&mut Draft, crate::draft::NodeId)) -> Self {
+        match self.placed {
+            Placed::Basic(node) | Placed::Call(node) => set(&mut self.wires.draft, node),
+            Placed::Expanded(_) => {
+                let problem = Problem::new(format!("an expanded graph has no `{property}`"))
+                    .at(&self.wires.origin(), "expanded here")
+                    .help("wrap the graph in `called(..)`, so that it fires as one operator");
+                self.wires.draft.fault(problem);
+            }
+        }
+        self
+    }
+}

@@ -1,0 +1,157 @@
+//! A finished graph with the types of its parameters and results.
+
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::sync::{Arc, OnceLock};
+
+use super::arguments::MAX_PORTS;
+use super::{Arguments, Shape};
+use crate::draft::{Draft, ObjectId};
+use crate::error::{Error, ErrorKind, Problem};
+use crate::options::Options;
+use crate::program::Program;
+
+/// A graph with parameters `A` and results `R`, each `()`, one type or a tuple.
+///
+/// A borrowed parameter is marked [`Ref`](crate::Ref). A graph is checked and planned on first use.
+/// It runs many times, from many threads at once, and its clones share the plan.
+#[must_use = "a graph does nothing until it is run"]
+pub struct Graph<A, R> {
+    inner: Arc<Inner>,
+    types: PhantomData<fn(A, R) -> (A, R)>,
+}
+
+struct Inner {
+    draft: Arc<Draft>,
+    program: OnceLock<Result<Program, Error>>,
+    parameter_offsets: &'static [usize],
+    result_offsets: &'static [usize],
+}
+
+impl<A, R> Graph<A, R> {
+    /// Marks the parameters and results of `draft`, and finishes it.
+    ///
+    /// # Safety
+    /// `draft` has none yet. `parameters` have the types `I` and `results` the types `O`.
+    #[doc(hidden)]
+    pub unsafe fn from_draft<I, O>(
+        mut draft: Draft,
+        parameters: &[ObjectId],
+        results: &[ObjectId],
+    ) -> Self
+    where
+        A: Shape<I>,
+        R: Shape<O> + Send,
+    {
+        for (&object, &borrowed) in parameters.iter().zip(A::BORROWED) {
+            draft.parameter(object, borrowed);
+        }
+        results.iter().for_each(|&object| draft.result(object));
+        Self {
+            inner: Arc::new(Inner {
+                draft: draft.finish(),
+                program: OnceLock::new(),
+                parameter_offsets: A::OFFSETS,
+                result_offsets: R::OFFSETS,
+            }),
+            types: PhantomData,
+        }
+    }
+
+    /// The graph as written.
+    #[doc(hidden)]
+    pub fn draft(&self) -> &Arc<Draft> {
+        &self.inner.draft
+    }
+
+    /// The plan, which is made on the first call.
+    #[doc(hidden)]
+    pub fn program(&self) -> Result<&Program, Error> {
+        let plan = || Program::new(self.inner.draft.clone());
+        (self.inner.program.get_or_init(plan).as_ref()).map_err(Error::clone)
+    }
+
+    /// Checks and plans the graph without running it.
+    ///
+    /// # Errors
+    /// An error of kind [`ErrorKind::Load`] lists every rule that the graph breaks.
+    pub fn check(&self) -> Result<(), Error> {
+        self.program().map(drop)
+    }
+
+    /// Runs the graph to its end, and returns the last value of each result.
+    ///
+    /// # Errors
+    /// The graph breaks a rule, an operator fails, the run deadlocks, or a result is never written.
+    pub fn run(&self, arguments: impl Arguments<A>) -> Result<R, Error> {
+        self.run_with(arguments, &Options::new())
+    }
+
+    /// The same as [`run`](Self::run), with settings.
+    ///
+    /// # Errors
+    /// Those of `run`, or the run is cancelled or takes too long.
+    pub fn run_with<X: Arguments<A>>(&self, arguments: X, options: &Options) -> Result<R, Error> {
+        let program = self.program()?;
+        check_slices(program, X::SLICES)?;
+        let (parameters, results) = (self.inner.parameter_offsets, self.inner.result_offsets);
+        let mut ports = [std::ptr::null_mut(); 2 * MAX_PORTS];
+        let ports = &mut ports[..parameters.len() + results.len()];
+        let mut rooms = [(std::ptr::null(), 0); MAX_PORTS];
+        let mut arguments = ManuallyDrop::new(arguments);
+        X::expose(&mut arguments, parameters, &mut rooms, ports);
+        let mut result = MaybeUninit::<R>::uninit();
+        let start = result.as_mut_ptr().cast::<u8>();
+        for (port, &offset) in ports[parameters.len()..].iter_mut().zip(results) {
+            *port = start.wrapping_add(offset);
+        }
+        // SAFETY: the ports have the graph's types. The run takes over the arguments that are owned,
+        // the others are references, and with `Ok` it has written each field of the result.
+        unsafe {
+            program.run(ports, options)?;
+            Ok(result.assume_init())
+        }
+    }
+}
+
+#[inline]
+fn check_slices(program: &Program, slices: u32) -> Result<(), Error> {
+    if slices == 0 {
+        return Ok(());
+    }
+    let draft = program.draft();
+    let problems: Vec<_> = (draft.parameters().enumerate())
+        .filter(|&(index, _)| slices >> index & 1 == 1 && !program.accepts_slice(index))
+        .map(|(_, object)| {
+            let (name, ty) = (draft.object_name(object), draft.type_of(object).name());
+            Problem::new(format!(
+                "`{name}` was given a slice, but is read as `&{ty}`"
+            ))
+            .at(draft.object_origin(object), "this parameter")
+            .help("lend the whole value, or make each reader take `&[T]` or `&str`")
+        })
+        .collect();
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::new(ErrorKind::Load, problems, None))
+    }
+}
+
+impl<A, R> Clone for Graph<A, R> {
+    fn clone(&self) -> Self {
+        Self {
+            inner: self.inner.clone(),
+            types: PhantomData,
+        }
+    }
+}
+
+impl<A, R> std::fmt::Debug for Graph<A, R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Graph")
+            .field("operators", &self.inner.draft.nodes.len())
+            .field("objects", &self.inner.draft.objects.len())
+            .finish_non_exhaustive()
+    }
+}
