@@ -1,0 +1,86 @@
+//! ELF files and launch dumps, whole and damaged.
+
+use ddq_ventus::{Dump, Options, Program, Replay};
+
+use crate::support::{COLLATZ, collatz, dump, words};
+
+#[test]
+fn a_truncated_or_foreign_elf_is_refused_with_the_cause() {
+    let elf = Program::from_assembly(&format!("{COLLATZ}\n.data\n.word 1"))
+        .unwrap()
+        .to_elf();
+    for len in 4..elf.len() {
+        let error = Program::from_elf(&elf[..len]).unwrap_err().to_string();
+        assert!(error.contains("truncated"), "{len}: {error}");
+    }
+    for (offset, byte, message) in [
+        (0, b'M', "magic number"),
+        (4, 2, "64-bit"),
+        (5, 2, "big-endian"),
+        (16, 1, "Relocatable, not a linked executable"),
+        (18, 3, "I386, not RISC-V"),
+        (24, 2, "entry point 0x80000002"),
+        (63, 0, "outside 0x80000000..0x90000000"),
+        (75, 8, "limit of 64 MiB"),
+        (74, 1, "overlap at 0x80001000"),
+        (76, 4, "0 executable segments"),
+    ] {
+        let mut elf = elf.clone();
+        elf[offset] = byte;
+        let error = Program::from_elf(&elf).unwrap_err().to_string();
+        assert!(error.contains(message), "{message}: {error}");
+    }
+}
+
+#[test]
+fn memory_lasts_from_dump_to_dump() {
+    let program = Program::from_assembly(COLLATZ).unwrap();
+    let (kernel, mut replay) = (program.kernel("collatz").unwrap(), Replay::new(&program));
+    let numbers: Vec<u32> = (2..34).collect();
+    for (metadata, data) in [dump(&kernel, Some(&numbers)), dump(&kernel, None)] {
+        replay
+            .run(&Dump::parse(&metadata, &data).unwrap(), &Options::new())
+            .unwrap();
+    }
+    let expected: Vec<_> = numbers.into_iter().map(collatz).map(collatz).collect();
+    assert_eq!(words(replay.buffer(0x9000_0000).unwrap()), expected);
+}
+
+#[test]
+fn a_damaged_dump_is_refused_with_the_cause() {
+    let program = Program::from_assembly(COLLATZ).unwrap();
+    let (metadata, data) = dump(&program.kernel("collatz").unwrap(), Some(&[1; 32]));
+    let changed = |index: usize, word: &str| {
+        let mut lines: Vec<_> = metadata.lines().collect();
+        lines[2 * index] = word;
+        (lines.join("\r\n"), data.clone())
+    };
+    for ((metadata, data), message) in [
+        ((String::new(), data.clone()), "ends after 0"),
+        (
+            (metadata.clone(), data[9..].into()),
+            "data ends inside the buffer at 0x90000000",
+        ),
+        (
+            (metadata.clone(), data.clone() + "0"),
+            "1 words after its last buffer",
+        ),
+        (changed(0, "xyz"), "line 1 of the metadata is `xyz`"),
+        (changed(0, "4"), "starts at 0x4"),
+        (changed(5, "0"), "1 to 32 lanes, not 0"),
+        (changed(6, "ffffffff"), "1 to 4096 work-items"),
+        (changed(13, "4"), "4 buffers need 52"),
+        (changed(13, "ffffffff"), "limit of 1024"),
+        (changed(14, "90000000"), "overlaps another"),
+        (changed(14, "1000"), "not whole pages from 0x90000000"),
+        (changed(14, "80000000"), "another program"),
+        (changed(20, "7fffffff"), "1024 MiB of device memory"),
+    ] {
+        let run = |dump| Replay::new(&program).run(&dump, &Options::new());
+        let error = Dump::parse(&metadata, &data)
+            .and_then(run)
+            .unwrap_err()
+            .to_string();
+        assert!(error.contains(message), "{message}: {error}");
+    }
+}
