@@ -1,6 +1,8 @@
 //! Errors and warnings.
 
-use crate::Span;
+use rustc_hash::FxHashSet;
+
+use crate::{Span, limits};
 
 /// Whether a [`Diagnostic`] stops the graph from running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,8 +80,78 @@ impl Diagnostic {
         self
     }
 
+    /// Makes a [`near_miss`](crate::near_miss) the remedy, if there is one.
+    pub fn suggest(self, near_miss: Option<&str>) -> Self {
+        match near_miss {
+            Some(word) => self.remedy(format!("did you mean `{word}`?")),
+            None => self,
+        }
+    }
+
     /// Whether this is an error.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+}
+
+/// Collects diagnostics. It keeps one for each place, however often a loop or an included file
+/// repeats the fault, and no more than [`limits::DIAGNOSTICS`] of each severity.
+#[derive(Debug, Default)]
+pub struct Report {
+    kept: Vec<Diagnostic>,
+    places: FxHashSet<(Severity, Span)>,
+    errors: usize,
+    warnings: usize,
+}
+
+impl Report {
+    /// Whether a diagnostic whose first label is at `span` would be kept. Ask before searching for
+    /// a near miss.
+    pub fn wants(&self, severity: Severity, span: Span) -> bool {
+        let count = if severity == Severity::Error {
+            self.errors
+        } else {
+            self.warnings
+        };
+        count <= limits::DIAGNOSTICS && !self.places.contains(&(severity, span))
+    }
+
+    /// Adds a diagnostic.
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        let severity = diagnostic.severity;
+        let (count, plural) = match severity {
+            Severity::Error => (&mut self.errors, "errors"),
+            Severity::Warning => (&mut self.warnings, "warnings"),
+        };
+        let repeated = |label: &Label| !self.places.insert((severity, label.span));
+        if *count > limits::DIAGNOSTICS || diagnostic.labels.first().is_some_and(repeated) {
+            return;
+        }
+        *count += 1;
+        self.kept.push(if *count > limits::DIAGNOSTICS {
+            Diagnostic {
+                severity,
+                ..Diagnostic::error(format!("further {plural} are not shown"))
+            }
+        } else {
+            diagnostic
+        });
+    }
+
+    /// Whether any diagnostic is an error.
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// The diagnostics, errors first, each kind in the order of the text.
+    pub fn into_vec(mut self) -> Vec<Diagnostic> {
+        self.kept.sort_by_key(|it| {
+            (
+                !it.is_error(),
+                it.labels.is_empty(),
+                it.labels.first().map(|label| label.span),
+            )
+        });
+        self.kept
     }
 }

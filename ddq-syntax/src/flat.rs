@@ -7,8 +7,14 @@
 //! A script's loops are unrolled, so its graphs have no [`Loop`], [`Family`] or [`Member`], no
 //! `scope`, and no [`Expr`] but [`Expr::Int`].
 
-use std::ops;
+mod family;
+mod literal;
+
 use std::sync::Arc;
+use std::{fmt, ops};
+
+pub use family::{Arithmetic, Expr, Family, Index, Loop, Member};
+pub use literal::Literal;
 
 use crate::{RustId, Span, Spanned};
 
@@ -140,6 +146,26 @@ pub struct Operator {
     pub scope: Option<LoopId>,
 }
 
+impl Operator {
+    /// Its positional and named ports on one side. `after` counts as an input.
+    pub fn ports(&self, side: Side) -> impl Iterator<Item = Port> {
+        let (positional, after) = match side {
+            Side::Input => (&self.inputs, &self.after[..]),
+            Side::Output => (&self.outputs, &[][..]),
+        };
+        let named = self
+            .properties
+            .iter()
+            .filter(move |it| it.side == Some(side));
+        positional
+            .iter()
+            .flatten()
+            .copied()
+            .chain(named.map(Property::port))
+            .chain(after.iter().copied())
+    }
+}
+
 /// What an [`Operator`] runs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
@@ -151,7 +177,7 @@ pub enum Source {
     /// In a macro, `{ closure }`.
     Rust(RustId),
     /// A composite file, called with `:=`. Its ports are all positional, without gaps, and match
-    /// the callee's parameters and results. Calls may form cycles, through the main graph too.
+    /// the callee's parameters and results. Calls may form cycles.
     Call(GraphId),
     /// A basic operator: `f.f = load_so(..)`, or `f = load_so(..)`.
     Basic {
@@ -191,12 +217,22 @@ pub struct Port {
 }
 
 /// Which list a port stands in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Side {
     /// `f < [here]`
     Input,
     /// `[here] < f`
     Output,
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Side::Input {
+            "input"
+        } else {
+            "output"
+        })
+    }
 }
 
 /// A named port, or a property that has no field of its own.
@@ -213,6 +249,16 @@ pub struct Property {
     pub read: bool,
     /// Its value. A plain setting is an object with a `literal`, which no port refers to.
     pub object: ObjectId,
+}
+
+impl Property {
+    /// This property as a connection.
+    pub fn port(&self) -> Port {
+        Port {
+            object: self.object,
+            span: self.span,
+        }
+    }
 }
 
 /// An object.
@@ -241,25 +287,15 @@ pub struct Object {
     pub member: Option<Member>,
 }
 
-/// The value of an [`Object`].
-#[derive(Clone, Debug, PartialEq)]
-pub enum Literal {
-    /// `3`
-    Int(i128),
-    /// `-1.0e-8`
-    Real(f64),
-    /// `TRUE`
-    Bool(bool),
-    /// `"text"`
-    Str(Name),
-    /// Text from the command line, to be read as whatever type its ports have.
-    Argument(Name),
-    /// `load_data(..)`, or a function such as a type's `new`.
-    Load(Load),
-    /// In a macro, `{ expr }`.
-    Rust(RustId),
-    /// In a macro, the variable of a loop: an integer that takes its port's type.
-    Counter(LoopId),
+impl Object {
+    /// How a message refers to it: its name or its value in backquotes, or `this object`.
+    pub fn describe(&self) -> String {
+        match (self.names.first(), &self.literal) {
+            (Some(name), _) => format!("`{}`", name.value),
+            (None, Some(literal)) => format!("`{}`", literal.value),
+            (None, None) => "this object".to_owned(),
+        }
+    }
 }
 
 /// `a ~ b`
@@ -296,82 +332,4 @@ pub struct Type {
     pub external: bool,
     /// What its file set on `newtype`: `new`, `del`, `ser`, `deser`, `size` and any others.
     pub properties: Vec<(Name, Spanned<Literal>)>,
-}
-
-/// `for variable in start..end { … }`
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Loop {
-    /// The variable. Use the [`LoopId`] to tell loops apart.
-    pub variable: Spanned<Name>,
-    /// The first value.
-    pub start: Expr,
-    /// One past the last.
-    pub end: Expr,
-    /// The loop around this one.
-    pub parent: Option<LoopId>,
-}
-
-/// An indexed name. All its members have one type.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Family {
-    /// The name, at its first use.
-    pub name: Spanned<Name>,
-    /// The number of indices.
-    pub rank: usize,
-    /// The loop that it is local to, when its file is expanded inside one.
-    pub scope: Option<LoopId>,
-}
-
-/// `x(i + 1, j)`, or a run of members such as `x(0..n)`.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Member {
-    /// The family.
-    pub family: FamilyId,
-    /// One for each dimension. If any is a range, a port on this object stands for that many
-    /// ports, with the last index varying fastest.
-    pub indices: Vec<Index>,
-}
-
-/// One index of a [`Member`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Index {
-    /// `i`
-    At(Expr),
-    /// `start..end`
-    Range(Expr, Expr),
-}
-
-/// An integer that may be known only when the graph is built. Arithmetic is that of `i64`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Expr {
-    /// A number.
-    Int(i64),
-    /// The variable of a loop.
-    Counter(LoopId),
-    /// `{ expr }`, of any integer type. One id may occur many times, and as a literal too.
-    Rust(RustId),
-    /// An operation on two others.
-    Binary(Arithmetic, Box<[Expr; 2]>),
-}
-
-/// The operations of an [`Expr`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Arithmetic {
-    /// `a + b`
-    Add,
-    /// `a - b`
-    Sub,
-    /// `a * b`
-    Mul,
-    /// `a / b`, as `div_euclid`.
-    Div,
-    /// `a % b`, as `rem_euclid`, so that `(i - 1) % n` wraps around.
-    Rem,
-    /// `min(a, b)`
-    Min,
-    /// `max(a, b)`
-    Max,
 }

@@ -3,19 +3,38 @@
 //! [`load`] parses a graph, includes the files that it names through a [`Resolver`], unifies
 //! everything that `=` and the port lists equate, and reports every fault that can be found
 //! without knowing an operator's signature. The result is a [`Flat`].
+//!
+//! The steps, each a module: `decode` and `lex` make tokens, `parse` makes statements, `library`
+//! gathers the files, `expand` turns statements into equalities between `nodes`, `flatten` reads
+//! the solution off as operators and objects, and `check` looks at how they are connected.
 
+mod ast;
+mod check;
+mod decode;
 mod diagnostic;
+mod expand;
 pub mod flat;
+mod flatten;
+mod lex;
+mod library;
+pub mod limits;
+mod nodes;
+mod parse;
+mod ports;
 mod resolve;
 mod source;
+mod suggest;
+mod symbol;
 mod token;
 
 use std::path::Path;
 
-pub use diagnostic::{Diagnostic, Label, Severity};
+pub use diagnostic::{Diagnostic, Label, Report, Severity};
 pub use flat::Flat;
+pub use ports::{PortList, arrange_ports};
 pub use resolve::{Found, Resolver, Wanted};
 pub use source::{FileId, Location, SourceFile, Sources, Span, Spanned};
+pub use suggest::near_miss;
 pub use token::{RustId, Token, TokenKind};
 
 /// The main graph to load.
@@ -42,7 +61,7 @@ pub struct Loaded {
     /// Every file that was read.
     pub sources: Sources,
     /// The graph, if it is whole enough to be checked further. It may come with errors, and must
-    /// not be run then.
+    /// not be run then: an operator or type that was not found stands in it as an external one.
     pub flat: Option<Flat>,
     /// Errors and warnings.
     pub diagnostics: Vec<Diagnostic>,
@@ -57,10 +76,20 @@ impl Loaded {
 
 /// Loads a graph and everything that it includes or calls.
 pub fn load(input: Input<'_>, resolver: &mut dyn Resolver) -> Loaded {
-    let _ = (input, resolver);
+    let mut report = Report::default();
+    let library = library::Library::gather(input, resolver, &mut report);
+    let flat = library
+        .is_whole
+        .then(|| flatten::flatten(&library, input, &mut report))
+        .flatten();
+    if let Some((flat, hints)) = &flat {
+        for (graph, hints) in flat.graphs.iter().zip(hints) {
+            check::check(graph, hints, resolver, &mut report);
+        }
+    }
     Loaded {
-        sources: Sources::default(),
-        flat: None,
-        diagnostics: vec![Diagnostic::error("the parser is not written yet")],
+        sources: library.sources,
+        flat: flat.map(|(flat, _)| flat),
+        diagnostics: report.into_vec(),
     }
 }

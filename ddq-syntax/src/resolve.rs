@@ -35,6 +35,12 @@ pub trait Resolver {
     /// that names it, or `None` for a macro's tokens. It is asked once for each file and path.
     fn find(&mut self, wanted: Wanted, path: &str, from: Option<&Path>) -> Found;
 
+    /// Whether an external operator may be a composite. Such a one can hold the first value of a
+    /// loop, so a loop through it is not reported.
+    fn may_be_composite(&self, path: &str) -> bool {
+        !path.starts_with("std/")
+    }
+
     /// Reads at most `limit` bytes of a file that `find` gave.
     fn read(&mut self, file: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();

@@ -1,6 +1,7 @@
 //! Files and places in them.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 
 /// A file in [`Sources`], or the tokens of a macro.
@@ -62,6 +63,33 @@ pub struct SourceFile {
     /// The loader that first named this file. The main script has none.
     pub loaded_at: Option<Span>,
     line_starts: Vec<u32>,
+    /// The characters before each block of bytes, so that a column is cheap on a very long line.
+    block_starts: Vec<u32>,
+}
+
+const BLOCK: usize = 128;
+
+fn characters(bytes: &[u8]) -> u32 {
+    bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count() as u32
+}
+
+impl SourceFile {
+    /// The bytes of a line, counted from 1, without its line break.
+    pub fn line(&self, line: usize) -> Option<Range<usize>> {
+        let start = *self.line_starts.get(line.checked_sub(1)?)? as usize;
+        Some(
+            start
+                ..self
+                    .line_starts
+                    .get(line)
+                    .map_or(self.text.len(), |&next| next as usize - 1),
+        )
+    }
+
+    fn characters_before(&self, offset: usize) -> Option<u32> {
+        let rest = self.text.as_bytes().get(offset - offset % BLOCK..offset)?;
+        Some(self.block_starts[offset / BLOCK] + characters(rest))
+    }
 }
 
 /// Every file of one load.
@@ -75,7 +103,12 @@ impl Sources {
     pub fn add(&mut self, path: PathBuf, text: String, loaded_at: Option<Span>) -> FileId {
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
+        let mut block_starts = vec![0];
+        for block in text.as_bytes().chunks(BLOCK) {
+            block_starts.push(block_starts[block_starts.len() - 1] + characters(block));
+        }
         self.files.push(SourceFile {
+            block_starts,
             path,
             text,
             loaded_at,
@@ -100,13 +133,31 @@ impl Sources {
         let line = file
             .line_starts
             .partition_point(|&start| start <= span.start);
-        let before = file
-            .text
-            .get(file.line_starts[line - 1] as usize..span.start as usize)?;
+        let before = file.characters_before(span.start as usize)?
+            - file.characters_before(file.line(line)?.start)?;
         Some(Location {
             file,
             line,
-            column: before.chars().count() + 1,
+            column: before as usize + 1,
+        })
+    }
+
+    /// The place at a line and column of the file that displays as `path`: the reverse of `locate`.
+    /// The span is empty.
+    pub fn find(&self, path: &str, line: usize, column: usize) -> Option<Span> {
+        let id = self
+            .files
+            .iter()
+            .position(|file| file.path.to_string_lossy() == path)?;
+        let line = self.files[id].line(line)?;
+        let (offset, _) = self.files[id].text[line.clone()]
+            .char_indices()
+            .nth(column.checked_sub(1)?)?;
+        let start = (line.start + offset) as u32;
+        Some(Span {
+            file: FileId(id as u32),
+            start,
+            end: start,
         })
     }
 

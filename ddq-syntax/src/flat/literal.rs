@@ -1,0 +1,89 @@
+//! Literals, and the conversions that lose nothing.
+
+use std::fmt;
+
+use super::{Load, LoopId, Name};
+use crate::RustId;
+
+/// The value of an [`Object`](super::Object).
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    /// `3`
+    Int(i128),
+    /// `-1.0e-8`
+    Real(f64),
+    /// `TRUE`
+    Bool(bool),
+    /// `"text"`
+    Str(Name),
+    /// Text from the command line, to be read as whatever type its ports have.
+    Argument(Name),
+    /// `load_data(..)`, or a function such as a type's `new`.
+    Load(Load),
+    /// In a macro, `{ expr }`.
+    Rust(RustId),
+    /// In a macro, the variable of a loop: an integer that takes its port's type.
+    Counter(LoopId),
+}
+
+impl Literal {
+    /// The truth value, for `TRUE`, `FALSE`, `1` and `0`.
+    pub fn to_bool(&self) -> Option<bool> {
+        match self {
+            Literal::Argument(text) if text.eq_ignore_ascii_case("true") => Some(true),
+            Literal::Argument(text) if text.eq_ignore_ascii_case("false") => Some(false),
+            _ => self
+                .to_int()
+                .filter(|int| matches!(int, 0 | 1))
+                .map(|int| int == 1),
+        }
+    }
+
+    /// The value as an integer, if nothing is lost.
+    pub fn to_int(&self) -> Option<i128> {
+        match self {
+            Literal::Int(int) => Some(*int),
+            Literal::Bool(bool) => Some(i128::from(*bool)),
+            Literal::Real(real) => {
+                (real.fract() == 0.0 && real.abs() < i128::MAX as f64).then_some(*real as i128)
+            }
+            Literal::Argument(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// The value as a real, if nothing is lost.
+    pub fn to_real(&self) -> Option<f64> {
+        match self {
+            Literal::Real(real) => Some(*real),
+            Literal::Int(int) => {
+                Some(*int as f64).filter(|&real| Literal::Real(real).to_int() == Some(*int))
+            }
+            Literal::Argument(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// The text of a string or of an argument.
+    pub fn to_str(&self) -> Option<&Name> {
+        match self {
+            Literal::Str(text) | Literal::Argument(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Literal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Literal::Int(int) => write!(f, "{int}"),
+            Literal::Real(real) => write!(f, "{real:?}"),
+            Literal::Bool(bool) => f.write_str(if *bool { "TRUE" } else { "FALSE" }),
+            Literal::Str(text) => write!(f, "{text:?}"),
+            Literal::Argument(text) => write!(f, "{}", text.escape_debug()),
+            Literal::Load(load) => write!(f, "{}({})", load.loader, load.path),
+            Literal::Rust(_) => f.write_str("{ … }"),
+            Literal::Counter(_) => f.write_str("the loop's variable"),
+        }
+    }
+}

@@ -1,0 +1,325 @@
+//! Reads the solved equalities off as a flat graph.
+
+mod call;
+mod classes;
+mod composite;
+mod object;
+mod operator;
+
+use rustc_hash::FxHashMap;
+
+use crate::ast::Key;
+use crate::check::Hints;
+use crate::expand::{Expansion, Shared, expand};
+use crate::flat::{FamilyId, Flat, Graph, Literal, Name, ObjectId, Share, Side, Terminal, Type};
+use crate::nodes::{Edge, NodeId, Value};
+use crate::symbol::Symbols;
+use crate::{Diagnostic, Input, Report, Spanned, library::Library, limits, near_miss};
+use classes::Classes;
+
+/// Flattens the main graph, each file that it calls, and each type.
+pub(crate) fn flatten(
+    library: &Library,
+    input: Input<'_>,
+    report: &mut Report,
+) -> Option<(Flat, Vec<Hints>)> {
+    let (unroll, mut arguments) = match input {
+        Input::Tokens(_) => (false, &[][..]),
+        Input::Script { arguments, .. } => (true, arguments),
+    };
+    let mut shared = Shared::new(library, unroll, report);
+    let (mut flat, mut all_hints) = (Flat::default(), Vec::new());
+    while let Some(&(unit, path)) = shared.graphs.get(flat.graphs.len()) {
+        let expansion = expand(&mut shared, unit, std::mem::take(&mut arguments)).ok()?;
+        let (mut graph, hints) =
+            Flattener::run(&expansion, &library.symbols, unroll, shared.report);
+        graph.path = path.map(|path| library.symbols[path].clone());
+        flat.graphs.push(graph);
+        all_hints.push(hints);
+    }
+    flat.types = types(&mut shared)?;
+    call::match_ports(&mut flat, shared.report);
+    Some((flat, all_hints))
+}
+
+fn types(shared: &mut Shared<'_>) -> Option<Vec<Type>> {
+    let (mut types, mut aliases) = (Vec::new(), Vec::new());
+    let symbols = &shared.library.symbols;
+    for site in &shared.library.types {
+        let (mut properties, mut alias) = (Vec::new(), None);
+        if let Some(unit) = site.unit {
+            let expansion = expand(shared, unit, &[]).ok()?;
+            let (nodes, root) = (&expansion.nodes, expansion.root?);
+            Classes::new(&expansion, symbols, true, shared.report);
+            for edge in nodes.edges(root) {
+                if let (Some(name), Some(literal)) = (edge.key.name(), nodes.literal(edge.target)) {
+                    warn_if_misspelt(
+                        edge,
+                        &symbols[name],
+                        &["new", "del", "ser", "deser", "size"],
+                        shared.report,
+                    );
+                    properties.push((
+                        symbols[name].clone(),
+                        Spanned {
+                            value: literal.value.clone(),
+                            span: literal.span,
+                        },
+                    ));
+                }
+            }
+            alias = expansion
+                .types
+                .iter()
+                .find(|(node, _)| nodes.root(*node) == nodes.root(root))
+                .map(|(_, id)| id.value);
+        }
+        types.push(Type {
+            path: symbols[site.path].clone(),
+            span: site.span,
+            external: site.unit.is_none(),
+            properties,
+        });
+        aliases.push(alias);
+    }
+    // `newtype = load_type(other)` is the other type, with any properties that the file adds.
+    for index in 0..types.len() {
+        let chain = std::iter::successors(aliases[index], |alias| aliases[alias.index()]);
+        for (depth, alias) in chain.enumerate() {
+            let other: Type = types[alias.index()].clone();
+            let this = &mut types[index];
+            if depth == limits::INCLUSION_DEPTH {
+                shared.report.push(
+                    Diagnostic::error(format!("the type `{}` is defined by itself", this.path))
+                        .label(this.span, ""),
+                );
+                break;
+            }
+            if other.external {
+                (this.path, this.external) = (other.path, true);
+            }
+            for property in other.properties {
+                if this.properties.iter().all(|own| own.0 != property.0) {
+                    this.properties.push(property);
+                }
+            }
+        }
+    }
+    Some(types)
+}
+
+fn warn_if_misspelt(edge: &Edge, name: &str, known: &[&str], report: &mut Report) {
+    if !edge.read
+        && edge.side.is_none()
+        && let Some(meant) = near_miss(name, known.iter().copied())
+    {
+        report.push(
+            Diagnostic::warning(format!("nothing reads the property `{name}`"))
+                .label(edge.span, "")
+                .suggest(Some(meant)),
+        );
+    }
+}
+
+struct Flattener<'a> {
+    expansion: &'a Expansion,
+    classes: Classes,
+    symbols: &'a Symbols,
+    report: &'a mut Report,
+    graph: Graph,
+    hints: Hints,
+    object_of: Vec<Option<ObjectId>>,
+    /// The class of each object that has an id, whether or not it is in `graph` yet.
+    object_nodes: Vec<NodeId>,
+    family_of: FxHashMap<NodeId, FamilyId>,
+    /// The declared inputs that a user left out, each with the error if nothing else writes it.
+    ungiven: Vec<(NodeId, Diagnostic)>,
+    unroll: bool,
+}
+
+impl<'a> Flattener<'a> {
+    fn run(
+        expansion: &'a Expansion,
+        symbols: &'a Symbols,
+        unroll: bool,
+        report: &'a mut Report,
+    ) -> (Graph, Hints) {
+        let mut this = Flattener {
+            expansion,
+            classes: Classes::new(expansion, symbols, unroll, report),
+            symbols,
+            report,
+            graph: Graph::default(),
+            hints: Hints::default(),
+            object_of: vec![None; expansion.nodes.len()],
+            object_nodes: Vec::new(),
+            family_of: FxHashMap::default(),
+            ungiven: Vec::new(),
+            unroll,
+        };
+        this.graph.inclusions = expansion
+            .inclusions
+            .iter()
+            .map(|(_, inclusion)| inclusion.clone())
+            .collect();
+        this.graph.loops = expansion.loops.clone();
+        if let Some(root) = expansion.root {
+            this.terminals(root);
+        }
+        let mut composites = Vec::new();
+        for node in expansion.nodes.classes() {
+            if this.classes[node].is_operator && !this.operator(node) {
+                composites.push(node);
+            }
+        }
+        for &(pair, scope) in &expansion.shares {
+            let objects = pair.map(|end| this.port(end.value, end.span));
+            this.graph.shares.push(Share {
+                objects,
+                scope: scope.id,
+            });
+        }
+        this.composites(&composites);
+        this.fill_objects();
+        let object_of = |(node, error): (NodeId, _)| Some((this.object_of[node.index()]?, error));
+        this.hints
+            .if_unwritten
+            .extend(this.ungiven.into_iter().filter_map(object_of));
+        (this.graph, this.hints)
+    }
+
+    /// The properties of a node, positional ports first and in order, the rest as in the text.
+    fn edges(&self, node: NodeId) -> Vec<Edge> {
+        let mut edges: Vec<Edge> = self.expansion.nodes.edges(node).copied().collect();
+        edges.sort_unstable_by_key(|edge| match edge.key {
+            Key::Port(..) => (None, edge.key),
+            key => (Some(edge.span), key),
+        });
+        edges
+    }
+
+    fn class(&self, edge: &Edge) -> NodeId {
+        self.expansion.nodes.root(edge.target)
+    }
+
+    fn key_name(&self, edge: &Edge) -> Option<&'a Name> {
+        edge.key.name().map(|name| &self.symbols[name])
+    }
+
+    /// The names that a definition gives to its positional ports.
+    fn port_names(&self, edges: &[Edge]) -> FxHashMap<NodeId, &'a Name> {
+        // A name such as `newop.conf` is preferred to the object's own.
+        let mut named: Vec<&Edge> = edges.iter().filter(|edge| edge.declared).collect();
+        named.sort_by_key(|edge| !edge.alias);
+        named
+            .into_iter()
+            .filter_map(|edge| Some((self.class(edge), self.key_name(edge)?)))
+            .collect()
+    }
+
+    fn terminals(&mut self, root: NodeId) {
+        let edges = self.edges(root);
+        let mut names = self.port_names(&edges);
+        let mut ports = rustc_hash::FxHashSet::default();
+        for edge in &edges {
+            let class = self.class(edge);
+            let (side, name) = match (edge.key, edge.side) {
+                (Key::Port(side, _), _) => (side, names.get(&class).copied()),
+                _ if ports.contains(&class) => continue,
+                (_, Some(side)) => (side, names.remove(&class)),
+                (_, None) => {
+                    let property = self.property(edge);
+                    self.graph.properties.extend(property);
+                    continue;
+                }
+            };
+            ports.insert(class);
+            let count = if side == Side::Input {
+                self.graph.parameters.len()
+            } else {
+                self.graph.results.len()
+            };
+            if matches!(edge.key, Key::Port(_, position) if position as usize > count)
+                && !self.report.has_errors()
+            {
+                self.report.push(
+                    Diagnostic::error(format!("`newop` has no {side} {}", count + 1))
+                        .label(edge.span, "but it has this later one"),
+                );
+            }
+            if self.classes[class].is_operator {
+                self.report.push(
+                    Diagnostic::error(format!(
+                        "the {side} {} is an operator",
+                        self.describe(class)
+                    ))
+                    .label(edge.span, "")
+                    .note("a graph that is run, or called with `:=`, takes and gives only values")
+                    .remedy("expand this file with `f = load_op(..)` to pass it an operator"),
+                );
+                self.classes.excused.insert(class);
+                continue;
+            }
+            let borrowed = self
+                .expansion
+                .borrowed
+                .iter()
+                .any(|&node| self.expansion.nodes.root(node) == class);
+            let mut ports = Vec::new();
+            self.ports(edge, &mut ports);
+            let name = name.filter(|_| ports.len() == 1);
+            let terminals = if side == Side::Input {
+                &mut self.graph.parameters
+            } else {
+                &mut self.graph.results
+            };
+            terminals.extend(ports.iter().map(|port| Terminal {
+                name: name.cloned(),
+                object: port.object,
+                borrowed,
+                span: edge.span,
+            }));
+        }
+    }
+
+    /// How a message refers to a class.
+    fn describe(&self, node: NodeId) -> String {
+        let nodes = &self.expansion.nodes;
+        match (
+            self.classes[nodes.root(node)].names.first(),
+            nodes.value(node),
+        ) {
+            (Some(name), _) => format!("`{}`", name.value),
+            (None, Some(value)) => describe_value(&value.value),
+            (None, None) => match self.classes[nodes.root(node)].first_inclusion {
+                Some(id) => format!("`{}`", self.graph[id].path),
+                None => "this".to_owned(),
+            },
+        }
+    }
+}
+
+fn describe_value(value: &Value) -> String {
+    match value {
+        Value::Literal(Literal::Counter(_)) => "the loop's variable".to_owned(),
+        Value::Literal(literal) => format!("`{literal}`"),
+        Value::Operator {
+            source: crate::flat::Source::External(path),
+            ..
+        } => format!("`{path}`"),
+        Value::Operator {
+            source: crate::flat::Source::RustPath(path),
+            ..
+        } => {
+            format!(
+                "`{}`",
+                path.iter()
+                    .map(|segment| &*segment.value)
+                    .collect::<Vec<_>>()
+                    .join("::")
+            )
+        }
+        Value::Operator { .. } => "a call".to_owned(),
+        Value::Run(_) => "a run of members".to_owned(),
+    }
+}
