@@ -17,13 +17,14 @@ pub mod typed;
 mod union_find;
 mod value;
 
+pub use ddq_macros::ddq_op;
 pub use error::{Error, ErrorKind};
 pub use kernel::Context;
 pub use options::{Cancel, Options};
 #[doc(inline)]
 pub use typed::{
-    Arguments, Borrowed, Builder, Called, Connects, Fallible, Graph, Instance, IntoOp, Object, Op,
-    Ref, Terminals, called,
+    Arguments, Borrowed, Builder, Called, Connects, Fallible, Flow, Graph, Instance, IntoOp, Many,
+    Object, Op, Ref, Terminals, called,
 };
 
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.

@@ -8,7 +8,18 @@ use crate::signature::Signature;
 use crate::value::ValueType;
 
 /// One registered operator. `#[ddq_op]` submits it.
-pub struct Entry {
+pub struct Entry(Description);
+
+impl std::ops::Deref for Entry {
+    type Target = Description;
+
+    fn deref(&self) -> &Description {
+        &self.0
+    }
+}
+
+/// What an [`Entry`] says.
+pub struct Description {
     /// The path that was declared. Without one, it is `module` and the signature's name.
     pub declared_path: Option<&'static str>,
     /// The Rust module that defines it.
@@ -21,6 +32,8 @@ pub struct Entry {
     pub inputs: fn() -> Vec<PortType>,
     /// The same for outputs.
     pub outputs: fn() -> Vec<PortType>,
+    /// Its inputs and outputs again, with more about their types.
+    pub described: fn() -> [Vec<Described>; 2],
     /// Makes its code, given the type of its [`PortType::Variable`] ports if it has any.
     pub make: Make,
 }
@@ -36,6 +49,27 @@ pub enum PortType {
     Variable,
     /// Any type at all.
     Any,
+}
+
+/// A port's type, and how to clone its values if it is `Clone + Sync`.
+#[derive(Clone, Copy, Debug)]
+pub struct Described {
+    pub(crate) ty: PortType,
+    pub(crate) clone: Option<Cloner>,
+}
+
+/// Clones the value behind the first pointer into the empty room behind the second.
+pub type Cloner = unsafe fn(*const u8, *mut u8);
+
+/// How to clone a `ty`, if some registered operator has a port of that type and it is `Clone + Sync`.
+pub fn cloner(ty: &ValueType) -> Option<Cloner> {
+    let ports = inventory::iter::<Entry>
+        .into_iter()
+        .flat_map(|entry| (entry.described)());
+    ports.flatten().find_map(|port| match port.ty {
+        PortType::Is(known) if known.id() == ty.id() => port.clone,
+        _ => None,
+    })
 }
 
 /// How an [`Entry`] makes its code.
@@ -57,6 +91,12 @@ pub enum Code {
 }
 
 impl Entry {
+    /// # Safety
+    /// The code that `description` makes keeps to its signature on ports of its types.
+    pub const unsafe fn new(description: Description) -> Self {
+        Self(description)
+    }
+
     /// Its full path, such as `std/int/add` or `my_crate/filters/blur`.
     pub fn path(&self) -> String {
         match self.declared_path {

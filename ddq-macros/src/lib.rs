@@ -1,1 +1,42 @@
 //! The `ddq!` and `#[ddq_op]` macros. Use them through `ddq-core`, which re-exports them.
+
+mod op;
+
+/// Makes a function an operator, and leaves it an ordinary function too.
+///
+/// `name::op()` is the operator for a `Builder`, and `name` for `ddq!`. Unless it is generic, it is
+/// registered for scripts.
+///
+/// | Parameter | Meaning |
+/// |---|---|
+/// | `T`, `&T`, `&[T]`, `&str` | an input, taken or borrowed |
+/// | `&mut T` | an input and an output on one storage |
+/// | `Many<T>` | any number of further inputs |
+/// | `#[out] y: &mut T` | an output that reuses its storage |
+/// | `#[state] s: &mut S` | kept between firings; starts from `Default` for each instance and run |
+/// | `#[scratch] s: &mut S` | working storage that is not state |
+/// | `&Context` | tells whether the run is ending |
+///
+/// The written return type gives the other outputs, outermost first: `Result` fails the run,
+/// `impl Iterator` generates, `Flow` reports done, `Option` skips, and a tuple is several outputs.
+/// A function with no parameters that returns a `Graph` is a named graph.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `path = "a/b"` | its path for scripts |
+/// | `outputs(a, b)`, `inputs(a, b)` | names for returned outputs, and for a named graph's inputs |
+/// | `blocking` | it may wait, so it fires outside the pool |
+/// | `at_end = f`, `holds = g`, `writes_once` | it emits `f(state)` when its input ends, if `g(state)` |
+/// | `fallible`, `value` | the return type is an alias of `Result`, or one plain value |
+/// | `any_type`, `types(A, B)` | registers a generic function for every type, or for these |
+/// | `selects` | it is a filter or a branch |
+/// | `pure`, `no_effects`, `may_not_terminate` | effects |
+/// | `read(..)`, `write(..)`, `allocate(..)`, `free(..)` | an effect on a port or a `"resource"`, with `stage = n`, `full` or `partial`, `users = n` |
+/// | `speculatable`, `speculatable(unless b in [0, -1])` | it may be fired on a guess |
+#[proc_macro_attribute]
+pub fn ddq_op(
+    attribute: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    op::expand(attribute.into(), item.into()).into()
+}

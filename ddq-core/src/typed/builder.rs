@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Connects, Graph, IntoOp, Placed, Shape, Terminals, Yields, value_type};
+use super::{Connects, Graph, IntoOp, Invariant, Placed, Shape, Terminals, Yields, value_type};
 use crate::draft::{Draft, ObjectId, Ports};
 use crate::error::Problem;
 use crate::origin::Origin;
@@ -15,7 +15,7 @@ use crate::value::{Value, ValueType};
 pub struct Object<T> {
     id: ObjectId,
     builder: u64,
-    ty: PhantomData<fn(T) -> T>,
+    ty: Invariant<T>,
 }
 
 impl<T> Clone for Object<T> {

@@ -34,8 +34,8 @@ pub unsafe trait Reads<T, Way>: 'static {
     type During<'a>;
 
     /// # Safety
-    /// `port` is an input of type `T` for the length of `'a`.
-    unsafe fn read<'a>(port: *mut u8) -> Self::During<'a>;
+    /// The port is an input of type `T`.
+    unsafe fn read(ports: &[*mut u8], index: usize) -> Self::During<'_>;
 }
 
 macro_rules! reads {
@@ -46,9 +46,9 @@ macro_rules! reads {
             type During<'a> = $during;
 
             #[inline(always)]
-            unsafe fn read<'a>(port: *mut u8) -> Self::During<'a> {
+            unsafe fn read(ports: &[*mut u8], index: usize) -> Self::During<'_> {
                 // SAFETY: the caller vouches for the port.
-                unsafe { support::$read(port) }
+                unsafe { support::$read(ports, index) }
             }
         }
     )*};
@@ -89,7 +89,7 @@ unsafe impl<T: Send + 'static> Returns<(T,)> for T {
     #[inline(always)]
     unsafe fn write(self, ports: &[*mut u8]) {
         // SAFETY: the caller vouches for the room.
-        unsafe { support::put(support::port(ports, 0), self) }
+        unsafe { support::put(ports, 0, self) }
     }
 }
 
@@ -103,7 +103,7 @@ macro_rules! returns {
             #[inline(always)]
             unsafe fn write(self, _ports: &[*mut u8]) {
                 // SAFETY: the caller vouches for the room.
-                $(unsafe { support::put(support::port(_ports, $i), self.$i) };)*
+                $(unsafe { support::put(_ports, $i, self.$i) };)*
             }
         }
     };
@@ -138,7 +138,7 @@ macro_rules! closure {
                 let $this = &self.0;
                 // SAFETY: the ports have these types, and no borrow of one can leave the closure.
                 unsafe {
-                    let $value = ($function)($($p::read(support::port(ports, $i))),*);
+                    let $value = ($function)($($p::read(ports, $i)),*);
                     let value: R = $unwrap;
                     value.write(ports.get_unchecked($n..));
                 }

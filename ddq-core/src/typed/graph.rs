@@ -5,7 +5,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::sync::{Arc, OnceLock};
 
 use super::arguments::MAX_PORTS;
-use super::{Arguments, Shape};
+use super::{Arguments, Invariant, Shape};
 use crate::draft::{Draft, ObjectId};
 use crate::error::{Error, ErrorKind, Problem};
 use crate::options::Options;
@@ -18,7 +18,7 @@ use crate::program::Program;
 #[must_use = "a graph does nothing until it is run"]
 pub struct Graph<A, R> {
     inner: Arc<Inner>,
-    types: PhantomData<fn(A, R) -> (A, R)>,
+    types: Invariant<(A, R)>,
 }
 
 struct Inner {

@@ -22,8 +22,10 @@ mod builder;
 mod closure;
 mod composite;
 mod connect;
+mod flow;
 mod graph;
 pub mod literal;
+mod many;
 mod op;
 mod ports;
 pub mod support;
@@ -33,6 +35,11 @@ pub use builder::{Borrowed, Builder, Instance, Object};
 pub use closure::{ByReference, ByValue, Closure, Fallible, Reads, Returns};
 pub use composite::Composite;
 pub use connect::{Connects, Feeds, Terminal, Terminals, Yields};
+pub use flow::Flow;
 pub use graph::Graph;
+pub use many::Many;
 pub use op::{Body, Called, IntoOp, Op, Placed, Shared, called};
 pub use ports::{Accepts, Anything, Parameter, Port, Ref, Rest, Shape, value_type};
+
+/// Marks a type exactly, since a subtype has another `TypeId`, and leaves `Send` and `Sync` alone.
+type Invariant<T> = std::marker::PhantomData<fn(T) -> T>;

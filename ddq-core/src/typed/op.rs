@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Invariant;
 use crate::draft::{Draft, NodeId, Ports};
 use crate::kernel::Kernel;
 use crate::origin::Origin;
@@ -20,7 +21,7 @@ pub struct Op<I, O, K> {
     /// One bit for each input, then for each output, whose type is known to be `Copy`.
     copy: [u16; 2],
     called: bool,
-    ports: PhantomData<fn(I, O) -> (I, O)>,
+    ports: Invariant<(I, O)>,
 }
 
 impl<I, O, K: Clone> Clone for Op<I, O, K> {

@@ -1,0 +1,114 @@
+//! Reading and writing ports. Each function does one row of the table on `Kernel`.
+//!
+//! A borrow has the lifetime of `ports`, which a kernel has for one firing only.
+
+use std::ops::Range;
+
+use crate::typed::Many;
+
+/// A lent slice, as a `View` port finds it behind a pointer whose low bit is set.
+pub(crate) type Slice = (*const u8, usize);
+
+#[inline(always)]
+unsafe fn port<T>(ports: &[*mut u8], index: usize) -> *mut T {
+    // SAFETY: each caller's contract says that there is such a port.
+    unsafe { ports.get_unchecked(index).cast() }
+}
+
+/// # Safety
+/// The port is a `Take` input of type `T`, not yet read.
+#[inline(always)]
+pub unsafe fn take<T>(ports: &[*mut u8], index: usize) -> T {
+    // SAFETY: the caller says so.
+    unsafe { port::<T>(ports, index).read() }
+}
+
+/// # Safety
+/// The port is a `Borrow` input of type `T`.
+#[inline(always)]
+pub unsafe fn borrow<T>(ports: &[*mut u8], index: usize) -> &T {
+    // SAFETY: the caller says so.
+    unsafe { &*port(ports, index) }
+}
+
+/// # Safety
+/// The ports are `Borrow` inputs of type `T`.
+#[inline(always)]
+pub unsafe fn many<T>(ports: &[*mut u8], range: Range<usize>) -> Many<'_, T> {
+    // SAFETY: the caller says so.
+    unsafe { Many::of_ports(ports.get_unchecked(range)) }
+}
+
+/// # Safety
+/// The port is a `View` input of type `Vec<T>`.
+#[inline(always)]
+pub unsafe fn view<T>(ports: &[*mut u8], index: usize) -> &[T] {
+    // SAFETY: it is a lent slice of `T` if it is tagged, and otherwise the owner.
+    unsafe { lent(ports, index).unwrap_or_else(|| borrow::<Vec<T>>(ports, index)) }
+}
+
+/// # Safety
+/// The port is a `View` input of type `String`.
+#[inline(always)]
+pub unsafe fn view_str(ports: &[*mut u8], index: usize) -> &str {
+    // SAFETY: it is a lent `str` if it is tagged, and otherwise the owner.
+    unsafe {
+        match lent(ports, index) {
+            Some(bytes) => std::str::from_utf8_unchecked(bytes),
+            None => borrow::<String>(ports, index),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn lent<T>(ports: &[*mut u8], index: usize) -> Option<&[T]> {
+    // SAFETY: a tagged pointer is to the parts of a slice that outlives the run.
+    unsafe {
+        let port = port::<u8>(ports, index);
+        (port.addr() & 1 == 1).then(|| {
+            let (start, length) = port.sub(1).cast::<Slice>().read();
+            std::slice::from_raw_parts(start.cast(), length)
+        })
+    }
+}
+
+/// # Safety
+/// The two ports are an `InPlace` pair of type `T`, and every `Take` input has been read.
+#[inline(always)]
+#[expect(clippy::mut_from_ref, reason = "`ports` only lends its lifetime")]
+pub unsafe fn in_place<T>(ports: &[*mut u8], input: usize, output: usize) -> &mut T {
+    // SAFETY: the output is the input's place or empty room, and only this firing uses either.
+    unsafe {
+        let (from, to) = (port::<T>(ports, input), port::<T>(ports, output));
+        if from != to {
+            to.copy_from_nonoverlapping(from, 1);
+        }
+        &mut *to
+    }
+}
+
+/// # Safety
+/// The port is a `Reuse` output of type `T`.
+#[inline(always)]
+#[expect(clippy::mut_from_ref, reason = "`ports` only lends its lifetime")]
+pub unsafe fn reuse<T>(ports: &[*mut u8], index: usize) -> &mut T {
+    // SAFETY: the caller says so.
+    unsafe { &mut *port(ports, index) }
+}
+
+/// # Safety
+/// The port is a `Fresh` output of type `T`, and nothing borrows an input any more.
+#[inline(always)]
+pub unsafe fn put<T>(ports: &[*mut u8], index: usize, value: T) {
+    // SAFETY: the caller says so.
+    unsafe { port::<T>(ports, index).write(value) }
+}
+
+/// Writes `value`, and says whether there was one.
+///
+/// # Safety
+/// `room` is empty room for a `T`.
+pub unsafe fn fill<T>(room: *mut u8, value: Option<T>) -> bool {
+    // SAFETY: the caller says so.
+    (value.map(|value| unsafe { room.cast::<T>().write(value) })).is_some()
+}

@@ -1,0 +1,262 @@
+//! What an operator cannot be. Lifetimes and types are enforced by the generated code, not here.
+
+use syn::{Ident, ItemFn, Type, TypeParamBound};
+
+use super::Errors;
+use super::attribute::Attribute;
+use super::function::{Function, Role};
+use super::returns::Layer;
+use super::types::{bare, is_named, mentions, same};
+
+/// The longest tuple that `ddq-core` implements its traits for.
+pub const MAX_PORTS: usize = 12;
+
+/// What holds for any function, a named graph included.
+pub fn item(item: &ItemFn, errors: &mut Errors) {
+    let signature = &item.sig;
+    if let Some(word) = signature.asyncness {
+        errors.at(
+            word,
+            "an operator cannot be `async`; declare it `blocking`, and wait inside it",
+        );
+    }
+    if let Some(word) = signature.unsafety {
+        errors.at(word, "an operator cannot be `unsafe`, since any graph may fire it; use an `unsafe` block inside it");
+    }
+    if let Some(receiver) = signature.receiver() {
+        errors.at(
+            receiver,
+            "an operator is a free function; keep its data in a `#[state]` parameter",
+        );
+    }
+    for lifetime in signature.generics.lifetimes() {
+        errors.at(
+            lifetime,
+            "an operator has no lifetime parameters: nothing that it borrows outlives a firing",
+        );
+    }
+}
+
+pub fn function(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    ports(function, attribute, errors);
+    generator(function, errors);
+    at_end(function, attribute, errors);
+    selects(function, attribute, errors);
+    registration(function, attribute, errors);
+}
+
+fn ports(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    let inputs = function.inputs().count() + function.with_role(Role::Many).count();
+    if inputs.max(function.outputs.len()) > MAX_PORTS {
+        errors.at(&function.item.sig.ident, format!("an operator has at most {MAX_PORTS} inputs and {MAX_PORTS} outputs; group some in a struct, or take `Many<T>`"));
+    }
+    let mut from_many = function
+        .parameters
+        .iter()
+        .skip_while(|p| p.role != Role::Many);
+    if let Some(many) = from_many.next()
+        && from_many.any(|p| p.role.is_input() || p.role == Role::Many)
+    {
+        errors.at(
+            many.written,
+            "`Many` takes all further inputs, so it must be the last input",
+        );
+    }
+    for context in function.with_role(Role::Context) {
+        if matches!(bare(&context.written.ty), Type::Reference(r) if r.mutability.is_some()) {
+            errors.at(&context.written.ty, "the run's context is `&Context`; if this is a type of your own, mark the parameter `#[input]`");
+        }
+    }
+    if let (Some(word), Some(_)) = (&attribute.fallible, &attribute.value) {
+        errors.at(
+            word,
+            "`fallible` contradicts `value`, which makes a `Result` an ordinary output",
+        );
+    }
+    if let Some((word, _)) = &attribute.inputs {
+        errors.at(
+            word,
+            "`inputs` is for a named graph; a function's inputs have its parameters' names",
+        );
+    }
+    if let Some((word, names)) = &attribute.outputs {
+        let taken = function
+            .parameters
+            .iter()
+            .filter(|p| p.role.is_input() || p.role.is_output());
+        port_names(
+            word,
+            names,
+            function.returns.outputs.len(),
+            taken.map(|p| p.name.clone()).collect(),
+            errors,
+        );
+    }
+}
+
+/// Checks that `names` are `count` names that differ from one another and from `taken`.
+pub fn port_names(
+    word: &Ident,
+    names: &[Ident],
+    count: usize,
+    mut taken: Vec<String>,
+    errors: &mut Errors,
+) {
+    if names.len() != count {
+        errors.at(
+            word,
+            format!(
+                "`{word}` has {} name(s), but the return type has {count} of them",
+                names.len()
+            ),
+        );
+    }
+    for name in names {
+        let text = syn::ext::IdentExt::unraw(name).to_string();
+        if taken.contains(&text) {
+            errors.at(name, format!("another port is named `{text}`"));
+        }
+        taken.push(text);
+    }
+}
+
+fn generator(function: &Function, errors: &mut Errors) {
+    let Some(written) = &function.returns.generator else {
+        return;
+    };
+    if function.returns.has(Layer::Flow) {
+        errors.at(
+            written,
+            "a generator cannot report done; it ends by running out of items",
+        );
+    }
+    let is_owned = written.bounds.iter().any(|bound| match bound {
+        TypeParamBound::Lifetime(lifetime) => lifetime.ident == "static",
+        TypeParamBound::PreciseCapture(list) => !list
+            .params
+            .iter()
+            .any(|p| matches!(p, syn::CapturedParam::Lifetime(_))),
+        _ => false,
+    });
+    for parameter in &function.parameters {
+        if parameter.role.is_output() {
+            errors.at(
+                &parameter.written.ty,
+                "a generator's outputs are its items; it cannot have a `&mut` port",
+            );
+        } else if parameter.role != Role::Take && !is_owned {
+            errors.at(&parameter.written.ty, "a generator outlives the firing that starts it, so it cannot keep this borrow; \
+                take the input by value, or, if the iterator does not borrow, add `+ use<>` to its type");
+        }
+    }
+}
+
+fn at_end(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    let Some((word, _)) = &attribute.at_end else {
+        for word in attribute
+            .holds
+            .iter()
+            .map(|(word, _)| word)
+            .chain(&attribute.writes_once)
+        {
+            errors.at(
+                word,
+                format!("`{word}` describes what `at_end` emits, so it needs `at_end = …`"),
+            );
+        }
+        return;
+    };
+    if !function.has(Role::State) {
+        errors.at(
+            word,
+            "`at_end` emits what the operator has kept, so it needs a `#[state]` parameter",
+        );
+    }
+    if function.returns.generator.is_some() {
+        errors.at(word, "a generator cannot have `at_end`");
+    } else if function.outputs.iter().any(|output| output.role.is_some()) {
+        errors.at(
+            word,
+            "`at_end` returns its outputs, so the operator cannot have a `&mut` port",
+        );
+    }
+}
+
+fn selects(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    let Some(word) = &attribute.selects else {
+        return;
+    };
+    let returns = &function.returns;
+    let fits = match &function.parameters[..] {
+        [condition, x] => {
+            [condition.role, x.role] == [Role::Take; 2]
+                && is_named(&condition.ty, "bool")
+                && returns.generator.is_none()
+                && returns.outputs.iter().all(|output| same(&output.ty, &x.ty))
+                && match &returns.outputs[..] {
+                    [only] => !only.optional && returns.layers == [Layer::Option],
+                    [yes, no] => yes.optional && no.optional && returns.layers.is_empty(),
+                    _ => false,
+                }
+        }
+        _ => false,
+    };
+    if !fits {
+        errors.at(word, "an operator that `selects` takes `(bool, T)` and returns `Option<T>` or `(Option<T>, Option<T>)`");
+    }
+}
+
+fn registration(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    let generics = &function.item.sig.generics;
+    let listed = attribute.types.as_ref().map(|(word, _)| word);
+    let Some(word) = attribute.any_type.as_ref().or(listed) else {
+        if let Some((word, _)) = attribute
+            .path
+            .as_ref()
+            .filter(|_| !generics.params.is_empty())
+        {
+            errors.at(word, "scripts can use a generic operator only with `any_type`, or with `types(..)` to list its types");
+        }
+        return;
+    };
+    if let (Some(_), Some(listed)) = (&attribute.any_type, listed) {
+        errors.at(listed, "`types` contradicts `any_type`");
+    }
+    let (1, Some(variable)) = (generics.params.len(), generics.type_params().next()) else {
+        return errors.at(
+            word,
+            format!("`{word}` is for a function with exactly one type parameter"),
+        );
+    };
+    let variable = &variable.ident;
+    let any = attribute.any_type.is_some();
+    if any && function.returns.generator.is_some() {
+        errors.at(
+            word,
+            "a generator cannot be `any_type`; list its types with `types(..)`",
+        );
+    }
+    let ports = function
+        .parameters
+        .iter()
+        .filter(|p| !matches!(p.role, Role::State | Role::Scratch));
+    let passed = ports.map(|p| (&p.ty, p.role == Role::Take));
+    let returned = function
+        .returns
+        .outputs
+        .iter()
+        .map(|output| (&output.ty, true));
+    for (ty, by_value) in passed
+        .chain(returned)
+        .filter(|(ty, _)| mentions(ty, variable))
+    {
+        if !is_named(ty, variable) {
+            errors.at(
+                ty,
+                format!("with `{word}`, a port is `{variable}` itself or does not mention it"),
+            );
+        } else if any && !by_value {
+            errors.at(ty, format!("with `any_type`, a `{variable}` is passed by value; to borrow it, list its types with `types(..)`"));
+        }
+    }
+}

@@ -1,0 +1,339 @@
+//! The items that stand beside an operator's function: its hidden struct and its registration.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{GenericParam, Generics, ItemFn, Type, parse_quote};
+
+use super::attribute::Attribute;
+use super::function::{Function, Role};
+use super::kernel;
+use super::returns::Layer;
+use super::types::{is_named, mentions};
+
+/// What differs between a function and a named graph.
+pub struct Parts {
+    pub composite: bool,
+    pub generics: Generics,
+    /// The fields of the `Signature`, but for its name.
+    pub signature: TokenStream,
+    /// The entries of the lists `I` and `O`.
+    pub inputs: Vec<TokenStream>,
+    pub outputs: Vec<TokenStream>,
+    pub body_type: TokenStream,
+    /// The arguments of `Op::new` after the signature: the body, and which ports are `Copy`.
+    pub body: TokenStream,
+    pub copy: [Vec<TokenStream>; 2],
+    /// For inputs and outputs, each port's type, and whether it is borrowed.
+    pub described: [Vec<(Type, bool)>; 2],
+    /// Statements that compile only if the operator is well formed.
+    pub assertions: TokenStream,
+}
+
+pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStream) -> TokenStream {
+    let many = function.with_role(Role::Many).next();
+    let inputs = || function.inputs().map(|input| &input.ty);
+    let outputs = || function.outputs.iter().map(|output| &output.ty);
+    let copy = |ty| quote!(__ddq::Probe::<#ty>::COPY);
+    let rest = many
+        .map(|many| &many.ty)
+        .map(|ty| quote!(::ddq_core::typed::Rest<#ty>));
+    let captures = generic_names(&function.item.sig.generics);
+    let plain = function
+        .returns
+        .outputs
+        .iter()
+        .filter(|_| attribute.value.is_none());
+    let assertions = plain
+        .map(|output| &output.ty)
+        .map(|ty| quote_spanned!(ty.span()=> __ddq::Probe::<#ty>::refuse_result();));
+    let parts = Parts {
+        composite: false,
+        generics: bounded(function),
+        signature: signature(function, attribute, effects),
+        inputs: inputs().map(|ty| quote!(#ty)).chain(rest).collect(),
+        outputs: outputs().map(|ty| quote!(#ty)).collect(),
+        body_type: quote!(impl ::ddq_core::typed::Body + use<#(#captures),*>),
+        body: kernel::body(function, attribute),
+        copy: [inputs().map(copy).collect(), outputs().map(copy).collect()],
+        described: [
+            function
+                .inputs()
+                .chain(many)
+                .map(|p| (p.ty.clone(), p.role.is_shared()))
+                .collect(),
+            outputs().map(|ty| (ty.clone(), false)).collect(),
+        ],
+        assertions: assertions.collect(),
+    };
+    items(function.item, attribute, &parts)
+}
+
+fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) -> TokenStream {
+    let mut in_place =
+        (0..function.outputs.len()).filter(|&i| function.outputs[i].role == Some(Role::InPlace));
+    let inputs = function.inputs().map(|input| {
+        let access = match input.role {
+            Role::Take => quote!(Take),
+            Role::Borrow => quote!(Borrow),
+            Role::InPlace => in_place
+                .next()
+                .map(|output| quote!(InPlace(#output)))
+                .unwrap_or_default(),
+            _ => quote!(View),
+        };
+        input_port(&input.name, &access)
+    });
+    let inputs: Vec<_> = inputs.collect();
+    let outputs = function.outputs.iter().map(|output| {
+        let fill = match output.role {
+            None => quote!(Fresh),
+            Some(Role::Reuse) => quote!(Reuse),
+            Some(_) => quote!(InPlace),
+        };
+        output_port(&output.name, &fill)
+    });
+    let returns = &function.returns;
+    let flags = [
+        (quote!(stateful), function.has(Role::State)),
+        (quote!(generator), returns.generator.is_some()),
+        (quote!(can_finish), returns.has(Layer::Flow)),
+        (quote!(can_skip), returns.can_skip()),
+        (
+            quote!(can_fail),
+            returns.has(Layer::Result) || returns.start_can_fail,
+        ),
+        (quote!(emits_at_end), attribute.at_end.is_some()),
+        (quote!(writes_once), attribute.writes_once.is_some()),
+        (quote!(selects), attribute.selects.is_some()),
+    ];
+    let flags = flags
+        .into_iter()
+        .filter_map(|(name, set)| set.then_some(name));
+    let many = function.has(Role::Many).then(
+        || quote!(more_inputs: ::core::option::Option::Some(::ddq_core::raw::Access::Borrow),),
+    );
+    let blocking = attribute
+        .blocking
+        .as_ref()
+        .map(|_| quote!(placement: ::ddq_core::raw::Placement::Blocking,));
+    quote!(inputs: &[#(#inputs),*], outputs: &[#(#outputs),*], effects: #effects, #many #blocking #(#flags: true,)*)
+}
+
+pub fn input_port(name: &str, access: &TokenStream) -> TokenStream {
+    quote!(::ddq_core::raw::Input { name: #name, access: ::ddq_core::raw::Access::#access })
+}
+
+pub fn output_port(name: &str, fill: &TokenStream) -> TokenStream {
+    quote!(::ddq_core::raw::Output { name: #name, fill: ::ddq_core::raw::Fill::#fill })
+}
+
+/// The function's generics, with the bounds that its ports and state imply.
+fn bounded(function: &Function) -> Generics {
+    let passed = function.parameters.iter().map(|p| {
+        let extra = match p.role {
+            Role::State | Role::Scratch => quote!(+ ::core::default::Default),
+            role if role.is_shared() => quote!(+ ::core::marker::Sync),
+            _ => quote!(),
+        };
+        (&p.ty, extra)
+    });
+    let returned = function
+        .returns
+        .outputs
+        .iter()
+        .map(|output| (&output.ty, quote!()));
+    with_bounds(&function.item.sig.generics, passed.chain(returned))
+}
+
+/// Makes each type parameter `'static`, and each of `types` that mentions one `Send` and more.
+pub fn with_bounds<'a>(
+    written: &Generics,
+    types: impl Iterator<Item = (&'a Type, TokenStream)>,
+) -> Generics {
+    let mut generics = written.clone();
+    let names: Vec<_> = written
+        .type_params()
+        .map(|parameter| &parameter.ident)
+        .collect();
+    let predicates = &mut generics.make_where_clause().predicates;
+    for name in &names {
+        predicates.push(parse_quote!(#name: 'static));
+    }
+    for (ty, extra) in types.filter(|(ty, _)| names.iter().any(|name| mentions(ty, name))) {
+        predicates.push(parse_quote!(#ty: ::core::marker::Send #extra));
+    }
+    generics
+}
+
+fn generic_names(generics: &Generics) -> Vec<&syn::Ident> {
+    let names = generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(parameter) => Some(&parameter.ident),
+            GenericParam::Const(parameter) => Some(&parameter.ident),
+            GenericParam::Lifetime(_) => None,
+        });
+    names.collect()
+}
+
+/// `::<T, N>`
+pub fn turbofish(generics: &Generics) -> TokenStream {
+    let names = generic_names(generics);
+    quote!(::<#(#names),*>)
+}
+
+pub fn items(item: &ItemFn, attribute: &Attribute, parts: &Parts) -> TokenStream {
+    let (visibility, ident) = (&item.vis, &item.sig.ident);
+    let Parts {
+        composite,
+        signature,
+        inputs,
+        outputs,
+        body_type,
+        body,
+        assertions,
+        ..
+    } = parts;
+    let [copy_inputs, copy_outputs] = &parts.copy;
+    let (generics, _, bounds) = parts.generics.split_for_impl();
+    let name = (attribute.path.as_ref())
+        .map_or_else(|| ident.unraw().to_string(), |(_, path)| path.value());
+    let [described_inputs, described_outputs] = parts.described.each_ref().map(|list| {
+        list.iter()
+            .map(|(ty, shared)| describe(ty, *shared, item))
+            .collect::<Vec<_>>()
+    });
+    let registration = registration(item, attribute);
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code)]
+        #[derive(::core::fmt::Debug)]
+        #visibility struct #ident {}
+
+        #[allow(dead_code, deprecated, unused, clippy::all, clippy::pedantic, clippy::undocumented_unsafe_blocks)]
+        impl #ident {
+            /// The operator's ports and habits.
+            #visibility const SIGNATURE: &'static ::ddq_core::raw::Signature = &::ddq_core::raw::Signature {
+                name: #name,
+                #signature
+                ..::ddq_core::raw::Signature::PLAIN
+            };
+
+            /// Whether it is a graph.
+            #visibility const COMPOSITE: bool = #composite;
+
+            /// The operator.
+            #[inline]
+            #visibility fn op #generics() -> ::ddq_core::Op<(#(#inputs,)*), (#(#outputs,)*), #body_type> #bounds {
+                use ::ddq_core::typed::support::{self as __ddq, Unknown as _};
+                let __body = #body;
+                let __copy: [&[bool]; 2] = [&[#(#copy_inputs),*], &[#(#copy_outputs),*]];
+                unsafe { ::ddq_core::Op::new(Self::SIGNATURE, __body, __copy[0], __copy[1]) }
+            }
+
+            // This is also where each port is found to be `Send`, and `Sync` if it is borrowed.
+            fn __ports #generics() -> [::std::vec::Vec<::ddq_core::registry::Described>; 2] #bounds {
+                use ::ddq_core::typed::support::{self as __ddq, Unknown as _};
+                #assertions
+                [::std::vec![#(#described_inputs),*], ::std::vec![#(#described_outputs),*]]
+            }
+        }
+
+        #registration
+    }
+}
+
+fn describe(ty: &Type, shared: bool, item: &ItemFn) -> TokenStream {
+    let variable =
+        (item.sig.generics.type_params()).any(|parameter| is_named(ty, &parameter.ident));
+    let function = if shared {
+        quote!(describe_borrowed)
+    } else {
+        quote!(describe)
+    };
+    quote!(unsafe { __ddq::#function::<#ty>(#variable, __ddq::Probe::<#ty>::COPY, __ddq::Probe::<#ty>::CLONE) })
+}
+
+fn registration(item: &ItemFn, attribute: &Attribute) -> Option<TokenStream> {
+    let ident = &item.sig.ident;
+    let support = quote!(::ddq_core::typed::support);
+    let erase = |generics| quote!(::ddq_core::typed::Body::erase(#ident::op #generics().body()));
+    let choose = |types: &[Type], otherwise| {
+        let code = types.iter().map(|ty| erase(quote!(::<#ty>)));
+        quote!(Generic(|__type| {
+            #(if __type.id() == ::core::any::TypeId::of::<#types>() {
+                return ::core::option::Option::Some(#code);
+            })*
+            #otherwise
+        }))
+    };
+    let (example, make) = if attribute.any_type.is_some() {
+        let common = [
+            parse_quote!(i32),
+            parse_quote!(i64),
+            parse_quote!(f64),
+            parse_quote!(bool),
+        ];
+        let opaque = quote!(::<#support::Opaque>);
+        let code = erase(opaque.clone());
+        let make = choose(
+            &common,
+            quote!({
+                let (__code, __ports) = (#code, #ident::__ports #opaque());
+                unsafe { #support::adapt(__code, __ports, __type) }
+            }),
+        );
+        (opaque, make)
+    } else if let Some((_, types)) = &attribute.types {
+        let first = types.first()?;
+        (
+            quote!(::<#first>),
+            choose(types, quote!(::core::option::Option::None)),
+        )
+    } else if item.sig.generics.params.is_empty() {
+        let code = erase(quote!());
+        (quote!(), quote!(Concrete(|| #code)))
+    } else {
+        return None;
+    };
+    let path = (attribute.path.as_ref()).map_or(quote!(None), |(_, path)| quote!(Some(#path)));
+    let doc = item
+        .attrs
+        .iter()
+        .filter_map(|attribute| match &attribute.meta {
+            syn::Meta::NameValue(pair) if pair.path.is_ident("doc") => Some(&pair.value),
+            _ => None,
+        });
+    let doc = doc.map(|line| match line {
+        syn::Expr::Lit(syn::ExprLit {
+            lit: syn::Lit::Str(text),
+            ..
+        }) => {
+            let text = text.value();
+            let text = text.strip_prefix(' ').unwrap_or(&text);
+            quote!(#text)
+        }
+        other => quote!(#other),
+    });
+    let doc: Vec<_> = doc.collect();
+    let (first, rest) = (doc.first(), doc.get(1..).unwrap_or_default());
+    Some(quote! {
+        #[allow(deprecated, clippy::all, clippy::undocumented_unsafe_blocks)]
+        const _: () = {
+            const __DESCRIPTION: ::ddq_core::registry::Description = ::ddq_core::registry::Description {
+                declared_path: ::core::option::Option::#path,
+                module: ::core::module_path!(),
+                doc: ::core::concat!(#first #(, "\n", #rest)*),
+                signature: #ident::SIGNATURE,
+                inputs: || #support::port_types(&#ident::__ports #example()[0]),
+                outputs: || #support::port_types(&#ident::__ports #example()[1]),
+                described: #ident::__ports #example,
+                make: ::ddq_core::registry::Make::#make,
+            };
+            #support::inventory::submit!(unsafe { ::ddq_core::registry::Entry::new(__DESCRIPTION) });
+        };
+    })
+}

@@ -1,0 +1,61 @@
+//! `#[ddq_op]`: reads a function's signature and the attribute, checks them, and writes a kernel.
+
+mod attribute;
+mod check;
+mod effects;
+mod expand;
+mod function;
+mod kernel;
+mod named_graph;
+mod returns;
+mod types;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+
+use attribute::Attribute;
+use function::Function;
+
+/// The function as it was, then its operator or every error.
+pub fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    let Ok(written) = syn::parse2::<syn::ItemFn>(item.clone()) else {
+        let message = "`#[ddq_op]` goes on a function with a body";
+        return quote!(#item ::core::compile_error!(#message););
+    };
+    let operator = operator(attribute, &written).unwrap_or_else(syn::Error::into_compile_error);
+    let plain = function::without_markers(written);
+    quote!(#plain #operator)
+}
+
+fn operator(attribute: TokenStream, item: &syn::ItemFn) -> syn::Result<TokenStream> {
+    let attribute: Attribute = syn::parse2(attribute)?;
+    let mut errors = Errors::default();
+    check::item(item, &mut errors);
+    if let Some(graph) = named_graph::read(item, &attribute, &mut errors) {
+        errors.finish()?;
+        return Ok(named_graph::expand(item, &attribute, &graph));
+    }
+    let function = Function::read(item, &attribute, &mut errors);
+    check::function(&function, &attribute, &mut errors);
+    let effects = attribute.effects.resolve(&function, &mut errors);
+    errors.finish()?;
+    Ok(expand::function(&function, &attribute, &effects))
+}
+
+/// Collects errors, so that all are reported in one go.
+#[derive(Default)]
+struct Errors(Option<syn::Error>);
+
+impl Errors {
+    fn at(&mut self, place: impl ToTokens, message: impl std::fmt::Display) {
+        let error = syn::Error::new_spanned(place, message);
+        match &mut self.0 {
+            Some(all) => all.combine(error),
+            none => *none = Some(error),
+        }
+    }
+
+    fn finish(self) -> syn::Result<()> {
+        self.0.map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,45 @@
+//! `std/clone`. Rust code instantiates it; a script finds the type's `Clone` in the registry.
+
+use std::sync::Arc;
+
+use ddq_core::raw::{Kernel, Outcome, Signature, ValueType};
+use ddq_core::registry::{self, Cloner, Code, Description, Entry, Make, PortType};
+use ddq_core::{Context, ddq_op};
+
+/// Borrows `x` and publishes a clone of it.
+#[ddq_op(outputs(y), pure)]
+pub fn clone<T: Clone>(x: &T) -> T {
+    x.clone()
+}
+
+struct Cloning(Cloner);
+
+// SAFETY: it borrows its input and then writes its output, as the signature of `clone` says.
+unsafe impl Kernel for Cloning {
+    unsafe fn fire(&self, _: *mut u8, ports: &[*mut u8], _: &mut Context) -> Outcome {
+        // SAFETY: both ports have the type that the cloner was found for.
+        unsafe { self.0(ports[0], ports[1]) };
+        Outcome::OK
+    }
+}
+
+fn make(ty: ValueType) -> Option<Code> {
+    Some(Code::Kernel(Arc::new(Cloning(registry::cloner(&ty)?))))
+}
+
+const DESCRIPTION: Description = Description {
+    declared_path: Some("std/clone"),
+    module: module_path!(),
+    doc: "Borrows `x` and publishes a clone of it.",
+    signature: &Signature {
+        name: "std/clone",
+        ..*clone::SIGNATURE
+    },
+    inputs: || vec![PortType::Variable],
+    outputs: || vec![PortType::Variable],
+    described: Default::default,
+    make: Make::Generic(make),
+};
+
+// SAFETY: a cloner is only registered for a type that is `Sync`, and both ports have that type.
+ddq_core::typed::support::inventory::submit!(unsafe { Entry::new(DESCRIPTION) });

@@ -1,0 +1,20 @@
+//! The standard operators of DDQ. The path `std/int/add` is [`int::add()`] here, and so on.
+//!
+//! Operators register for scripts only if their crate is linked, and a crate that a program never
+//! names is not. One line links this one:
+//!
+//! ```
+//! use ddq_ops as _;
+//! ```
+
+mod any;
+mod cloning;
+pub mod int;
+mod output;
+mod publish;
+pub mod real;
+pub mod time;
+
+pub use any::{branch, filter, last, take};
+pub use cloning::clone;
+pub use publish::noop;
