@@ -47,6 +47,14 @@ pub struct Ports<'a> {
     pub after: &'a [ObjectId],
 }
 
+impl<'a> Ports<'a> {
+    /// The inputs, then the waits.
+    #[inline]
+    pub fn reads(&self) -> impl Iterator<Item = ObjectId> + Clone + use<'a> {
+        self.inputs.iter().chain(self.after).copied()
+    }
+}
+
 /// A graph that `:=` calls. It is made on demand, so a graph can call itself.
 #[derive(Clone)]
 pub struct Callee {

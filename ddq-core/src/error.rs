@@ -81,6 +81,10 @@ impl Error {
         }))
     }
 
+    pub(crate) fn plain(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::new(kind, vec![Problem::new(message)], None)
+    }
+
     /// What kind of error this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::Cause;
-use crate::options::Signal;
+use crate::signal::Signal;
 use crate::value::ValueType;
 
 /// An operator's code, over untyped pointers.

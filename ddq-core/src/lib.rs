@@ -1,17 +1,25 @@
 //! DDQ is a dataflow language, `[out] < op < [in]`, whose graphs run on all cores.
 
+mod check;
+mod clock;
 mod draft;
 mod effects;
+mod engine;
 mod error;
 mod kernel;
 mod options;
 mod origin;
+mod plan;
+mod pool;
 mod program;
 #[doc(hidden)]
 pub mod registry;
 mod rules;
+mod signal;
 mod signature;
 mod sweep;
+mod sync;
+mod table;
 #[doc(hidden)]
 pub mod typed;
 mod union_find;

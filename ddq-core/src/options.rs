@@ -1,11 +1,12 @@
 //! How a run is set up and stopped from outside.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
+use crate::signal::{OnEnding, Signal};
+use crate::sync::lock;
 
 /// The settings of one run.
 #[derive(Clone, Default)]
@@ -17,8 +18,6 @@ pub struct Options {
     pub(crate) call_depth: Option<u32>,
     pub(crate) on_ending: Option<OnEnding>,
 }
-
-type OnEnding = Arc<dyn Fn(&Error) + Send + Sync>;
 
 impl Options {
     /// The defaults.
@@ -77,7 +76,13 @@ impl fmt::Debug for Options {
 
 /// Ends runs from outside. Its clones are the same handle.
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel(Arc<Mutex<Watched>>);
+
+#[derive(Debug, Default)]
+struct Watched {
+    cancelled: bool,
+    runs: Vec<Weak<Signal>>,
+}
 
 impl Cancel {
     /// A handle that has not been used.
@@ -87,29 +92,32 @@ impl Cancel {
 
     /// Ends every run that has this handle, now and later. Running firings finish first.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::SeqCst);
+        let runs = {
+            let mut watched = lock(&self.0);
+            watched.cancelled = true;
+            std::mem::take(&mut watched.runs)
+        };
+        runs.iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|run| run.end(cancelled()));
+    }
+
+    /// Whether [`cancel`](Self::cancel) has been called.
+    pub fn is_cancelled(&self) -> bool {
+        lock(&self.0).cancelled
+    }
+
+    pub(crate) fn watch(&self, run: &Arc<Signal>) {
+        let mut watched = lock(&self.0);
+        if watched.cancelled {
+            drop(watched);
+            return run.end(cancelled());
+        }
+        watched.runs.retain(|run| run.strong_count() > 0);
+        watched.runs.push(Arc::downgrade(run));
     }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Signal {
-    ending: AtomicBool,
-    pub(crate) attention: AtomicU32,
-    lock: Mutex<()>,
-    ended: Condvar,
-}
-
-impl Signal {
-    pub(crate) fn is_ending(&self) -> bool {
-        self.ending.load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn sleep(&self, time: Duration) -> bool {
-        let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
-        drop(
-            self.ended
-                .wait_timeout_while(guard, time, |()| !self.is_ending()),
-        );
-        !self.is_ending()
-    }
+fn cancelled() -> Error {
+    Error::plain(ErrorKind::Cancelled, "the run was cancelled")
 }

@@ -1,30 +1,41 @@
 //! A checked and planned graph, ready to run.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use crate::check::{Checked, check};
 use crate::draft::Draft;
+use crate::engine;
 use crate::error::Error;
 use crate::options::Options;
+use crate::plan::Plans;
+use crate::pool::Pool;
+use crate::signature::Access;
 
 /// A graph and all that it calls, checked once. It runs many times, from many threads.
 pub struct Program {
-    draft: Arc<Draft>,
+    graphs: Vec<Checked>,
+    as_written: OnceLock<Plans>,
+    optimized: OnceLock<Plans>,
 }
 
 impl Program {
     /// Checks a graph, and reports all of its faults.
     pub fn new(draft: Arc<Draft>) -> Result<Self, Error> {
-        Ok(Self { draft })
+        Ok(Self {
+            graphs: check(draft)?,
+            as_written: OnceLock::new(),
+            optimized: OnceLock::new(),
+        })
     }
 
     /// The graph as written.
     pub fn draft(&self) -> &Arc<Draft> {
-        &self.draft
+        &self.graphs[0].draft
     }
 
     /// Whether a lent slice will do for this borrowed parameter, because every port views it.
     pub fn accepts_slice(&self, parameter: usize) -> bool {
-        parameter < self.draft.parameters.len()
+        self.graphs[0].passing[parameter] == Access::View
     }
 
     /// Runs to the end. `ports` has a pointer for each parameter, then one for each result.
@@ -35,11 +46,27 @@ impl Program {
     /// Each argument is a value of its parameter's type, or a tagged slice where that is accepted.
     /// A borrowed one is `Sync`. Each result is empty room for its type.
     pub unsafe fn run(&self, ports: &[*mut u8], options: &Options) -> Result<(), Error> {
-        let _ = (ports, options);
-        Err(Error::new(
-            crate::ErrorKind::Load,
-            vec![crate::error::Problem::new("no scheduler yet")],
-            None,
-        ))
+        let pool = Pool::choose(options).inspect_err(|_| {
+            let owned = self
+                .draft()
+                .parameters
+                .iter()
+                .zip(ports)
+                .filter(|(parameter, _)| !parameter.borrowed);
+            // SAFETY: the run has taken these over, and will not start.
+            owned.for_each(|(parameter, &value)| unsafe {
+                self.draft().type_of(parameter.object).drop_in_place(value)
+            });
+        })?;
+        let plans = match options.as_written {
+            true => self
+                .as_written
+                .get_or_init(|| Plans::new(&self.graphs, false)),
+            false => self
+                .optimized
+                .get_or_init(|| Plans::new(&self.graphs, true)),
+        };
+        // SAFETY: the caller's promise is the one that `run` asks for.
+        unsafe { engine::run(plans, ports, pool, options) }
     }
 }

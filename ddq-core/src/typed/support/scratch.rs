@@ -17,7 +17,7 @@ impl<S: Default> Scratch<S> {
     /// Lends one to `code`: this worker's if it is idle, since that is in its cache.
     #[inline]
     pub fn with<R>(&self, code: impl FnOnce(&mut S) -> R) -> R {
-        let worker = rayon_core::current_thread_index();
+        let worker = rayon::current_thread_index();
         let found = {
             let mut idle = self.idle();
             match idle.iter().position(|(last, _)| *last == worker) {

@@ -1,0 +1,214 @@
+//! Works out which objects keep their values in a fixed storage.
+//!
+//! That is so for objects joined by `~`, and for one whose writer reuses it. A `&mut T` port needs
+//! none if it can simply take the value and pass it on, which gives the same results and lets
+//! neighbouring stages overlap.
+
+use super::{Checked, Link};
+use crate::draft::{NodeId, ObjectId};
+use crate::error::Problem;
+use crate::rules::FirstValue;
+use crate::signature::{Access, Fill};
+use crate::union_find::UnionFind;
+
+#[derive(Default)]
+pub(crate) struct Storages {
+    /// Empty if there are none.
+    of_object: Vec<Option<u32>>,
+    pub(crate) members: Vec<Vec<ObjectId>>,
+}
+
+impl Storages {
+    pub(super) fn new(graph: &Checked, faults: &mut Vec<Problem>) -> Self {
+        let draft = &*graph.draft;
+        let keeps_storage = |fill: Option<Fill>| fill != Some(Fill::Fresh) && fill.is_some();
+        let any_port = draft.operators.iter().any(|operator| {
+            let signature = operator.signature;
+            (0..=signature.outputs.len()).any(|output| keeps_storage(signature.fill(output)))
+        });
+        if draft.shares.is_empty() && !any_port {
+            return Self::default();
+        }
+
+        let (mut sets, mut stored) = join_shared(graph);
+        for object in draft.object_ids() {
+            stored[object.index()] |= is_reused(graph, object);
+        }
+        let mut storages = Self {
+            of_object: vec![None; draft.objects.len()],
+            members: Vec::new(),
+        };
+        for object in draft.object_ids().filter(|object| stored[object.index()]) {
+            let storage =
+                *storages.of_object[sets.find(object.0) as usize].get_or_insert_with(|| {
+                    storages.members.push(Vec::new());
+                    storages.members.len() as u32 - 1
+                });
+            storages.of_object[object.index()] = Some(storage);
+            storages.members[storage as usize].push(object);
+        }
+        for members in &storages.members {
+            check_members(graph, members, faults);
+        }
+        faults.extend(
+            draft
+                .node_ids()
+                .filter_map(|node| storages.aliasing(graph, node)),
+        );
+        storages
+    }
+
+    #[inline]
+    pub(crate) fn of(&self, object: ObjectId) -> Option<usize> {
+        (*self.of_object.get(object.index())?).map(|storage| storage as usize)
+    }
+
+    /// Whether another object has the same storage.
+    #[inline]
+    pub(crate) fn is_shared(&self, object: ObjectId) -> bool {
+        self.of(object)
+            .is_some_and(|storage| self.members[storage].len() > 1)
+    }
+
+    /// Whether an in-place port changes its storage where it is, instead of taking the value.
+    #[inline]
+    pub(crate) fn joins(&self, input: ObjectId, output: ObjectId) -> bool {
+        self.of(input).is_some() && self.of(input) == self.of(output)
+    }
+
+    /// Safe Rust must never see `&mut T` beside another reference to the same value.
+    fn aliasing(&self, graph: &Checked, node: NodeId) -> Option<Problem> {
+        let (draft, signature) = (&*graph.draft, graph.signature(node));
+        let ports = draft.ports_of(node);
+        if signature.foreign || graph.callee(node).is_some() {
+            return None;
+        }
+        let clash = ports
+            .outputs
+            .iter()
+            .enumerate()
+            .find_map(|(index, &output)| {
+                self.of(output)?;
+                let borrowed = ports.inputs.iter().enumerate().filter(|&(input, &object)| {
+                    match signature.access(input) {
+                        Some(Access::Take) => {
+                            signature.fill(index) == Some(Fill::Reuse)
+                                && !draft.type_of(object).copy
+                        }
+                        Some(Access::Borrow | Access::View) => true,
+                        Some(Access::InPlace(other)) => other != index,
+                        _ => false,
+                    }
+                });
+                let others = borrowed
+                    .map(|(_, input)| input)
+                    .chain(&ports.outputs[..index]);
+                others
+                    .copied()
+                    .find(|&other| self.joins(other, output))
+                    .map(|other| (output, other))
+            })?;
+        let (written, other) = (draft.object_name(clash.0), draft.object_name(clash.1));
+        let name = draft.node_name(node);
+        Some(
+            Problem::new(format!(
+                "`{name}` writes `{written}` while it holds `{other}`, which is the same storage"
+            ))
+            .at(draft.node_origin(node), "used here")
+            .help("a Rust operator works in place through one `&mut T` port"),
+        )
+    }
+}
+
+/// The sets that `~` and in-place ports make, and whether each object is in one.
+fn join_shared(graph: &Checked) -> (UnionFind, Vec<bool>) {
+    let draft = &*graph.draft;
+    let mut sets = UnionFind::new(draft.objects.len());
+    let mut stored = vec![false; draft.objects.len()];
+    let mut pending: Vec<_> = draft
+        .object_ids()
+        .filter(|&object| cannot_pass_on(graph, object))
+        .collect();
+    for &(a, b) in &draft.shares {
+        sets.union(a.0, b.0);
+        pending.extend([a, b]);
+    }
+    // A storage is never moved out, so whatever is made from it in place stays in it.
+    while let Some(object) = pending.pop() {
+        if !std::mem::replace(&mut stored[object.index()], true) {
+            for (_, made) in in_place_readers(graph, object) {
+                sets.union(object.0, made.0);
+                pending.push(made);
+            }
+        }
+    }
+    (sets, stored)
+}
+
+/// The `&mut T` ports that read `object`, each with the object that it writes.
+fn in_place_readers(graph: &Checked, object: ObjectId) -> impl Iterator<Item = (Link, ObjectId)> {
+    (graph.links.readers(object).iter()).filter_map(|&link| match graph.declared_access(link) {
+        Access::InPlace(output) => Some((link, graph.draft.ports_of(link.node).outputs[output])),
+        _ => None,
+    })
+}
+
+/// Whether an in-place reader of `object` could not just take its value.
+fn cannot_pass_on(graph: &Checked, object: ObjectId) -> bool {
+    let facts = graph.objects[object.index()];
+    in_place_readers(graph, object)
+        .enumerate()
+        .any(|(earlier, (link, made))| {
+            earlier > 0
+                || graph.signature(link.node).can_keep_inputs()
+                || (facts.constant && !graph.cadence[link.node.index()].is_once())
+                || (facts.result && made != object)
+        })
+}
+
+/// Whether a writer reuses `object`, and it holds only one value at a time.
+fn is_reused(graph: &Checked, object: ObjectId) -> bool {
+    let (draft, writers) = (&*graph.draft, graph.links.writers(object));
+    let reuses = |link: &Link| graph.signature(link.node).fill(link.port()) == Some(Fill::Reuse);
+    writers.iter().any(reuses)
+        && draft.objects[object.index()].depth == 1
+        && writers
+            .iter()
+            .all(|link| draft.nodes[link.node.index()].capacity == 1)
+}
+
+fn check_members(graph: &Checked, members: &[ObjectId], faults: &mut Vec<Problem>) {
+    let draft = &*graph.draft;
+    let mut refuse = |objects: &[ObjectId], message: &str| {
+        let names: Vec<_> = objects
+            .iter()
+            .map(|&o| format!("`{}`", draft.object_name(o)))
+            .collect();
+        let problem = Problem::new(format!("{} {message}", names.join(" and ")));
+        faults.push(
+            (objects.iter().zip(names)).fold(problem, |problem, (&o, name)| {
+                problem.at(draft.object_origin(o), name)
+            }),
+        );
+    };
+    let those = |test: &dyn Fn(usize) -> bool| -> Vec<_> {
+        members
+            .iter()
+            .copied()
+            .filter(|o| test(o.index()))
+            .take(2)
+            .collect()
+    };
+
+    if let [deep, ..] = those(&|object| draft.objects[object].depth > 1)[..] {
+        refuse(&[deep], "is in a shared storage, whose depth is 1");
+    }
+    if let both @ [_, _] = &those(&|object| graph.objects[object].first != FirstValue::None)[..] {
+        refuse(both, "are one storage, which cannot start with two values");
+    }
+    if let both @ [one, _] = &those(&|object| graph.objects[object].result)[..]
+        && !draft.type_of(*one).copy
+    {
+        refuse(both, "are one storage, which cannot be two results");
+    }
+}

@@ -1,0 +1,397 @@
+//! When an operator may fire, and what its start and its end change.
+
+use super::cells::CellId;
+use super::frame::{Item, State};
+use super::retirement::Reason;
+use super::task::Task;
+use crate::draft::{NodeId, ObjectId};
+use crate::error::{Cause, catch};
+use crate::kernel::Outcome;
+use crate::plan::{Ahead, Plan};
+use crate::signature::Fill;
+
+impl State {
+    /// The next node on the agenda.
+    #[inline]
+    pub(super) fn next_on_agenda(&mut self, plan: &Plan) -> Option<NodeId> {
+        loop {
+            match self.agenda.pop_front()? {
+                Item::Node(node) => {
+                    self.nodes[node.index()].on_agenda = false;
+                    return Some(node);
+                }
+                Item::Turn(object)
+                    if self.objects[object.index()].queued < plan.object(object).depth =>
+                {
+                    if let Some(write) = self.leave_line(object) {
+                        // If this writer does not fill the room, the next one may.
+                        self.agenda.push_back(Item::Turn(object));
+                        return Some(plan.writes[write].node);
+                    }
+                }
+                Item::Turn(_) => {}
+            }
+        }
+    }
+
+    /// The firing rule, for a node that has a value at each input or only has its last emission left.
+    /// If it must wait, it will be woken when that may have changed.
+    #[inline]
+    pub(super) fn may_start(&mut self, plan: &Plan, node: NodeId) -> bool {
+        let emits = self.nodes[node.index()].ending.is_some();
+        (emits
+            || plan
+                .node(node)
+                .reads()
+                .all(|read| self.may_follow(plan, read)))
+            && plan
+                .node(node)
+                .writes()
+                .all(|write| self.has_room_or_waits(plan, write))
+            && (plan.touches(node).is_empty() || self.has_storages_or_waits(plan, node))
+    }
+
+    /// A reader that takes or changes a value comes after those that only read it.
+    #[inline]
+    pub(super) fn may_follow(&self, plan: &Plan, index: usize) -> bool {
+        let read = &plan.reads[index];
+        let Some(cell) = self.reads[index].cursor.filter(|_| read.follows) else {
+            return true;
+        };
+        if plan.object(read.object).constant && (read.moves || plan.node(read.node).once) {
+            return self.objects[read.object.index()].leaders == 0;
+        }
+        self.cells[cell].leaders == 0 && (!read.moves || self.cells[cell].holds == 0)
+    }
+
+    #[inline]
+    fn has_room_or_waits(&mut self, plan: &Plan, index: usize) -> bool {
+        let write = &plan.writes[index];
+        let room = self.has_room(plan, index);
+        if !room && !write.own_input && plan.writers(write.object).len() > 1 {
+            self.join_line(write.object, index);
+        }
+        room
+    }
+
+    /// Whether the other live readers of an output have read enough of it.
+    #[inline]
+    pub(super) fn has_room(&self, plan: &Plan, index: usize) -> bool {
+        let write = &plan.writes[index];
+        let (facts, object, node) = (
+            plan.object(write.object),
+            &self.objects[write.object.index()],
+            plan.node(write.node),
+        );
+        if facts.constant {
+            return true;
+        }
+        let unread = if write.own_input {
+            self.unread_by_others(plan, write.object, write.node)
+        } else {
+            object.queued
+        };
+        if node.ahead > Ahead::No && unread < object.window {
+            return true;
+        }
+        unread + self.nodes[write.node.index()].running() < facts.depth + node.capacity - 1
+    }
+
+    /// The most values that a reader of `object` has yet to read, apart from the one that `node` is about to.
+    fn unread_by_others(&self, plan: &Plan, object: ObjectId, node: NodeId) -> u32 {
+        let state = &self.objects[object.index()];
+        if state.queued == 0 {
+            return 0;
+        }
+        let unread = plan.readers(object).iter().map(|&read| {
+            let (reader, read) = (plan.reads[read as usize].node, &self.reads[read as usize]);
+            let unread = read
+                .cursor
+                .map_or(0, |_| (state.written - read.count) as u32);
+            match reader == node {
+                // One that keeps its inputs could otherwise fill its own input without end.
+                true if plan.node(node).signature.can_keep_inputs() => unread.saturating_sub(1),
+                true => 0,
+                false => unread,
+            }
+        });
+        unread.max().unwrap_or(0)
+    }
+
+    fn has_storages_or_waits(&mut self, plan: &Plan, node: NodeId) -> bool {
+        let Some(storage) = self.busy_storage(plan, node) else {
+            return true;
+        };
+        if self.nodes[node.index()].waits_on.replace(storage) != Some(storage) {
+            self.storages[storage as usize].waiters.push(node);
+        }
+        false
+    }
+
+    /// A storage that keeps a node from firing.
+    pub(super) fn busy_storage(&mut self, plan: &Plan, node: NodeId) -> Option<u32> {
+        let overlap = plan.touches(node).iter().find(|touch| {
+            let storage = &self.storages[touch.storage as usize];
+            storage.writing || (touch.writes && storage.reading > 0)
+        });
+        overlap.map(|touch| touch.storage).or_else(|| {
+            let mut outputs = plan.writes_of(node).iter().map(|write| write.object);
+            let blocked =
+                outputs.find(|&output| self.unread_in_place(plan, output, node).is_some())?;
+            plan.object(blocked).storage
+        })
+    }
+
+    /// An object that was made from `object` in place, and must be read before `node` writes that again.
+    pub(super) fn unread_in_place(
+        &mut self,
+        plan: &Plan,
+        object: ObjectId,
+        node: NodeId,
+    ) -> Option<ObjectId> {
+        let storage = &self.storages[plan.object(object).storage? as usize];
+        if self.objects[object.index()].written == 0 || storage.occupied == 0 {
+            return None;
+        }
+        // The search borrows the end of the agenda, so that it needs no memory of its own.
+        let start = self.agenda.len();
+        let (mut at, mut from, mut found) = (start, Some(object), None);
+        while let Some(source) = from.filter(|_| found.is_none()) {
+            for &made in plan.made_in_place(source) {
+                if made != object
+                    && !std::mem::replace(&mut self.objects[made.index()].visited, true)
+                {
+                    self.agenda.push_back(Item::Turn(made));
+                    found =
+                        found.or((self.unread_by_others_ever(plan, made, node)).then_some(made));
+                }
+            }
+            from = self.agenda.get(at).and_then(Item::object);
+            at += 1;
+        }
+        for visited in self.agenda.drain(start..).filter_map(|item| item.object()) {
+            self.objects[visited.index()].visited = false;
+        }
+        found
+    }
+
+    /// Whether a reader other than `node` has yet to read the object, or if it is constant, to retire.
+    fn unread_by_others_ever(&self, plan: &Plan, object: ObjectId, node: NodeId) -> bool {
+        (plan.readers(object).iter()).any(|&read| {
+            plan.reads[read as usize].node != node && self.reads[read as usize].cursor.is_some()
+        })
+    }
+
+    /// How many firings in a row a node has the inputs for.
+    pub(super) fn available(&self, plan: &Plan, node: NodeId) -> u64 {
+        let streams = plan
+            .node(node)
+            .reads()
+            .filter(|&read| !plan.object(plan.reads[read].object).constant);
+        let unread = streams.map(|read| {
+            self.objects[plan.reads[read].object.index()].written - self.reads[read].count
+        });
+        unread
+            .min()
+            .filter(|_| !plan.node(node).signature.generator)
+            .unwrap_or(u64::MAX)
+    }
+
+    /// Starts `count` firings of a node that may start. A value counts as read from now, unless the
+    /// operator may keep it. After an error the task must still be finished, and the run must end.
+    #[inline]
+    pub(super) fn start(
+        &mut self,
+        plan: &Plan,
+        id: NodeId,
+        count: usize,
+        task: &mut Task,
+    ) -> Result<(), Cause> {
+        let (node, state) = (plan.node(id), &mut self.nodes[id.index()]);
+        let emits = state.ending.is_some();
+        let place = state
+            .state
+            .map_or(std::ptr::null_mut(), |cell| self.cells.place(cell));
+        task.begin(self.plan, id, state.started, place, emits);
+        state.started = state.started.wrapping_add(1);
+        self.running += 1;
+        if let Some(index) = node.in_loop {
+            self.loops[index as usize].running += 1;
+        }
+        for touch in plan.touches(id) {
+            let storage = &mut self.storages[touch.storage as usize];
+            storage.writing = touch.writes;
+            storage.reading += u32::from(!touch.writes);
+        }
+
+        for _ in 0..count {
+            for (port, index) in node.reads().enumerate() {
+                if port < node.inputs as usize {
+                    let cell = self.reads[index]
+                        .cursor
+                        .filter(|_| plan.reads[index].holds && !emits);
+                    if let Some(cell) = cell {
+                        self.cells[cell].holds += 1;
+                    }
+                    task.add_port(cell, &self.cells);
+                }
+                if !emits && !node.signature.can_keep_inputs() {
+                    self.consume(plan, index);
+                }
+            }
+            for index in node.writes() {
+                let cell = self.output_cell(plan, index)?;
+                task.add_port(Some(cell), &self.cells);
+            }
+            task.count += 1;
+        }
+        Ok(())
+    }
+
+    /// Where a firing writes an output.
+    #[inline]
+    fn output_cell(&mut self, plan: &Plan, index: usize) -> Result<CellId, Cause> {
+        let write = &plan.writes[index];
+        let facts = plan.object(write.object);
+        let cell = self.writes[index]
+            .unfinished
+            .take()
+            .unwrap_or_else(|| self.free_cell(plan, write.object));
+        if write.fill == Fill::Reuse {
+            if let Some(storage) = facts.storage {
+                self.cells
+                    .stand_for(cell, self.storages[storage as usize].cell);
+            }
+            self.prepare(plan, index, cell)?;
+        } else if facts.recycled {
+            self.cells.clear(cell);
+        }
+        Ok(cell)
+    }
+
+    /// Gives a reused output a value if it has none.
+    #[inline]
+    pub(super) fn prepare(&mut self, plan: &Plan, index: usize, cell: CellId) -> Result<(), Cause> {
+        if !self.cells.is_full(cell) {
+            let node = plan.node(plan.writes[index].node);
+            let kernel = node.kernel().expect("a call reuses nothing");
+            // SAFETY: the cell is empty room for this output, and is full if `prepare` succeeds.
+            unsafe {
+                catch(|| kernel.prepare(index - node.writes().start, self.cells.place(cell)))??;
+                self.cells.mark_full(cell);
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies a finished task, once those that its node started before it have been applied.
+    #[inline]
+    pub(super) fn finish(&mut self, plan: &Plan, task: Box<Task>, ending: bool) {
+        task.account(plan, &mut self.cells);
+        if ending {
+            self.running -= 1;
+            return self.spare_tasks.push(task);
+        }
+        let node = task.node;
+        self.early.push(task);
+        while let Some(next) = (self.early.iter())
+            .rposition(|task| task.node == node && task.number == self.nodes[node.index()].applied)
+        {
+            let task = self.early.swap_remove(next);
+            self.apply(plan, &task);
+            self.spare_tasks.push(task);
+        }
+    }
+
+    #[inline]
+    fn apply(&mut self, plan: &Plan, task: &Task) {
+        let (id, node) = (task.node, plan.node(task.node));
+        for (cells, outcome) in task.firings(node) {
+            let (inputs, outputs) = cells.split_at(node.inputs as usize);
+            if node.signature.can_keep_inputs()
+                && !task.emits
+                && outcome.is_some_and(|outcome| !outcome.kept())
+            {
+                node.reads().for_each(|read| self.consume(plan, read));
+            }
+            for (read, cell) in plan.reads_of(id).iter().zip(inputs) {
+                if let Some(cell) = *cell {
+                    self.release(plan, read.object, cell);
+                }
+            }
+            for (port, (index, cell)) in node.writes().zip(outputs).enumerate() {
+                self.settle_output(
+                    plan,
+                    index,
+                    cell.expect("an output has a cell"),
+                    outcome.map(|outcome| outcome.wrote(port)),
+                );
+            }
+        }
+        for touch in plan.touches(id) {
+            let storage = &mut self.storages[touch.storage as usize];
+            storage.writing = false;
+            storage.reading -= u32::from(!touch.writes);
+            self.notify_storage(touch.storage);
+        }
+        if let Some(index) = node.in_loop {
+            self.loops[index as usize].running -= 1;
+        }
+        self.running -= 1;
+        self.nodes[id.index()].applied = task.number.wrapping_add(1);
+        match (task.emits, task.outcomes.last()) {
+            (false, Some(&outcome)) => self.conclude(plan, id, outcome),
+            _ => self.retire(plan, id),
+        }
+    }
+
+    /// Publishes an output or takes its cell back. `wrote` is `None` for a firing that was not needed.
+    #[inline]
+    fn settle_output(&mut self, plan: &Plan, index: usize, cell: CellId, wrote: Option<bool>) {
+        let write = &plan.writes[index];
+        if wrote == Some(true) {
+            self.writes[index].wrote = self.publish(plan, write.object, cell);
+            return;
+        }
+        let state = &mut self.writes[index];
+        if wrote.is_some() {
+            state.wrote = 0;
+        }
+        if write.fill == Fill::Reuse
+            && plan.object(write.object).recycled
+            && state.unfinished.is_none()
+        {
+            state.unfinished = Some(cell);
+        } else {
+            self.dispose(plan, write.object, cell);
+        }
+    }
+
+    /// What a node's latest firing means for its life.
+    #[inline]
+    pub(super) fn conclude(&mut self, plan: &Plan, id: NodeId, outcome: Outcome) {
+        let (node, state) = (plan.node(id), &mut self.nodes[id.index()]);
+        let mut outputs = plan.writes_of(id).iter().enumerate();
+        let did_nothing = node.signature.foreign && outcome == Outcome::KEEP | Outcome::SKIP_ALL;
+        state.fired |= !did_nothing;
+        if outcome.done() || (node.one_set && !outcome.kept()) {
+            state.ending = Some(Reason::Done);
+        } else if outputs
+            .any(|(port, write)| plan.object(write.object).constant && outcome.wrote(port))
+        {
+            state.ending = Some(Reason::WroteConstant);
+        } else if node.once && !did_nothing {
+            state.ending = Some(Reason::FiredOnce);
+        }
+        self.wake(id);
+    }
+}
+
+impl Item {
+    fn object(&self) -> Option<ObjectId> {
+        match *self {
+            Self::Turn(object) => Some(object),
+            Self::Node(_) => None,
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The scheduler. `README.md` beside this file explains its protocols.
+
+mod baton;
+mod blocking;
+mod calls;
+mod cells;
+mod crew;
+mod firing;
+mod frame;
+mod gate;
+mod objects;
+mod pace;
+mod report;
+mod retirement;
+mod run;
+mod sweeping;
+mod task;
+mod worker;
+
+pub(crate) use run::run;

@@ -1,0 +1,153 @@
+//! Some firings of one operator, with all that they need to run away from their frame.
+
+use std::sync::Arc;
+
+use super::cells::{CellId, Cells};
+use super::frame::Frame;
+use crate::draft::NodeId;
+use crate::kernel::{Context, Outcome};
+use crate::plan::{Node, Plan};
+use crate::signature::Fill;
+
+pub(super) struct Task {
+    /// Where it returns to. `None` while it is there, and for the call that is the whole run.
+    pub(super) frame: Option<Arc<Frame>>,
+    pub(super) plan: usize,
+    pub(super) node: NodeId,
+    /// Its place among its node's tasks.
+    pub(super) number: u32,
+    /// The depth of its frame.
+    pub(super) depth: u32,
+    /// It is the node's last emission.
+    pub(super) emits: bool,
+    /// It holds the resources that it claims.
+    pub(super) admitted: bool,
+    state: *mut u8,
+    /// How many firings it has ports for.
+    pub(super) count: usize,
+    /// For each firing, its inputs and then its outputs.
+    pub(super) ports: Vec<*mut u8>,
+    cells: Vec<Option<CellId>>,
+    /// One for each firing that took place.
+    pub(super) outcomes: Vec<Outcome>,
+}
+
+// SAFETY: its pointers are to states and values that are `Send`, and `Sync` where they are borrowed.
+// The firing rules keep everyone else away from those that it changes.
+unsafe impl Send for Task {}
+
+impl Default for Task {
+    fn default() -> Self {
+        Self {
+            frame: None,
+            plan: 0,
+            node: NodeId(0),
+            number: 0,
+            depth: 0,
+            emits: false,
+            admitted: false,
+            state: std::ptr::null_mut(),
+            count: 0,
+            ports: Vec::new(),
+            cells: Vec::new(),
+            outcomes: Vec::new(),
+        }
+    }
+}
+
+impl Task {
+    #[inline]
+    pub(super) fn begin(
+        &mut self,
+        plan: usize,
+        node: NodeId,
+        number: u32,
+        state: *mut u8,
+        emits: bool,
+    ) {
+        (self.plan, self.node, self.number, self.state, self.emits) =
+            (plan, node, number, state, emits);
+        (self.count, self.admitted) = (0, false);
+        self.ports.clear();
+        self.cells.clear();
+        self.outcomes.clear();
+    }
+
+    #[inline]
+    pub(super) fn add_port(&mut self, cell: Option<CellId>, cells: &Cells) {
+        self.ports
+            .push(cell.map_or(std::ptr::null_mut(), |cell| cells.place(cell)));
+        self.cells.push(cell);
+    }
+
+    /// Fires until all is done, a generator runs out or the run ends. Returns whether a firing failed.
+    #[inline]
+    pub(super) fn fire(&mut self, node: &Node, context: &mut Context) -> bool {
+        let kernel = node.kernel().expect("a call is not fired here");
+        let width = node.inputs as usize + node.writes().len();
+        for firing in 0..self.count {
+            if context.is_ending() {
+                break;
+            }
+            let ports = &self.ports[firing * width..][..width];
+            // SAFETY: the frame has set up these ports as the signature asks, and leaves them and
+            // the state alone until this task is back.
+            let outcome = context.guard(|context| unsafe {
+                match self.emits {
+                    true => kernel.emit(self.state, ports, context),
+                    false => kernel.fire(self.state, ports, context),
+                }
+            });
+            self.outcomes.push(outcome);
+            if outcome.failed() {
+                return true;
+            }
+            if node.signature.generator && !outcome.kept() {
+                break;
+            }
+        }
+        false
+    }
+
+    /// The cells of each firing, and its outcome if it took place.
+    #[inline]
+    pub(super) fn firings(
+        &self,
+        node: &Node,
+    ) -> impl Iterator<Item = (&[Option<CellId>], Option<Outcome>)> {
+        let width = node.inputs as usize + node.writes().len();
+        (0..self.count).map(move |firing| {
+            (
+                &self.cells[firing * width..][..width],
+                self.outcomes.get(firing).copied(),
+            )
+        })
+    }
+
+    /// Marks the cells that the firings emptied and filled.
+    #[inline]
+    pub(super) fn account(&self, plan: &Plan, cells: &mut Cells) {
+        let node = plan.node(self.node);
+        for (own, outcome) in self.firings(node) {
+            let Some(outcome) = outcome else { break };
+            let (inputs, outputs) = own.split_at(node.inputs as usize);
+            for (read, cell) in plan.reads_of(self.node).iter().zip(inputs) {
+                if let (true, Some(cell)) = (read.moves, *cell) {
+                    cells.mark_empty(cell);
+                }
+            }
+            for (port, (write, cell)) in plan.writes_of(self.node).iter().zip(outputs).enumerate() {
+                let filled = if write.fill == Fill::InPlace {
+                    !self.emits
+                } else {
+                    outcome.wrote(port)
+                };
+                if let (true, Some(cell)) = (filled, *cell) {
+                    // SAFETY: a kernel writes each output that it does not skip, and moves an
+                    // in-place value to its output before anything else.
+                    unsafe { cells.mark_full(cell) };
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! What a thread does for a run: take a job, fire it, and drive the frame that it returns to.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::blocking;
+use super::crew::{CALLER, Lane};
+use super::frame::Held;
+use super::run::{Job, Run};
+use super::sweeping::Sweeper;
+use super::task::Task;
+use crate::error::{Error, ErrorKind};
+use crate::kernel::Context;
+use crate::plan::{Body, Node, Plan, Plans};
+use crate::pool;
+use crate::signature::Placement;
+use crate::sync::lock;
+
+mod drive;
+mod lifetime;
+
+/// The longest that an idle caller on a pool thread leaves that pool's jobs alone.
+const LONGEST_NAP: Duration = Duration::from_millis(4);
+
+pub(super) struct Worker {
+    pub(super) run: Arc<Run>,
+    /// `None` on a thread outside the pool.
+    seat: Option<usize>,
+    pub(super) context: Context,
+    pub(super) scratch: Scratch,
+}
+
+/// A worker's memory, which it reuses and hands on.
+#[derive(Default)]
+#[expect(clippy::vec_box, reason = "tasks travel in their boxes")]
+pub(super) struct Scratch {
+    /// Tasks that it has started and not yet handed out.
+    started: Vec<Box<Task>>,
+    mail: Vec<Box<Task>>,
+    /// Frames that have ended, by plan.
+    frames: Vec<Vec<Held>>,
+    pub(super) sweeper: Sweeper,
+    /// Picks the firings that are timed.
+    dice: u32,
+}
+
+impl Worker {
+    fn serve(run: Arc<Run>, seat: Option<usize>, work: impl FnOnce(&mut Self)) {
+        let scratch = lock(&run.scratch).pop().unwrap_or_default();
+        let mut worker = Self {
+            context: Context::new(run.signal.clone()),
+            run,
+            seat,
+            scratch,
+        };
+        pool::set_working(true, || work(&mut worker));
+        if !worker.run.crew.is_over() {
+            lock(&worker.run.scratch).push(worker.scratch);
+        }
+    }
+
+    /// Starts the run with `call`, and works until it is over.
+    pub(super) fn serve_as_caller(run: Arc<Run>, call: Box<Task>) {
+        let serves_pool = run.pool.includes_caller() && !pool::is_working();
+        Self::serve(run, Some(CALLER), |worker| {
+            let root = worker.begin_frame(0, 0, call);
+            worker.perform(Job::Resume(root));
+            let mut nap = LONGEST_NAP / 64;
+            while !worker.run.crew.is_over() {
+                worker.work_while_jobs_come(CALLER);
+                if !serves_pool {
+                    worker.run.crew.sleep(None);
+                } else if !worker.run.crew.is_over()
+                    && pool::set_working(false, rayon::yield_now) != Some(rayon::Yield::Executed)
+                {
+                    worker.run.crew.sleep(Some(nap));
+                    nap = LONGEST_NAP.min(nap * 2);
+                }
+            }
+        });
+    }
+
+    /// Works until jobs run out, and then returns the thread to rayon.
+    pub(super) fn serve_as_helper(run: Arc<Run>, seat: usize) {
+        Self::serve(run, Some(seat), |worker| worker.work_while_jobs_come(seat));
+    }
+
+    /// Fires a task that may block, and those that follow from it.
+    pub(super) fn serve_outside(run: Arc<Run>, task: Box<Task>) {
+        Self::serve(run, None, |worker| worker.perform(Job::Task(task)));
+    }
+
+    fn work_while_jobs_come(&mut self, seat: usize) {
+        let mut worked = self.seat != Some(CALLER) || !self.run.pool.includes_caller();
+        while let Some(job) = self
+            .run
+            .crew
+            .take(seat)
+            .or_else(|| worked.then(|| self.run.crew.search(seat)).flatten())
+        {
+            if self.run.pool.threads > 1 && self.run.crew.has_jobs() {
+                self.run.call_for_help();
+            }
+            self.perform(job);
+            worked = true;
+        }
+    }
+
+    /// Does a job, and then for as long as there is one, a task that follows from it.
+    fn perform(&mut self, job: Job) {
+        let mut next = Some(job);
+        while let Some(job) = next {
+            let mut held = match job {
+                Job::Task(task) => self.run_task(task),
+                Job::Resume(held) => Some(held),
+            };
+            while let Some(frame) = held {
+                held = self.drive(frame);
+            }
+            next = self.hand_out(true).map(Job::Task);
+        }
+    }
+
+    /// The plans, for a worker that has a task or a baton.
+    #[inline]
+    fn plans<'a>(&self) -> &'a Plans {
+        // SAFETY: each function of a worker that calls this has a task or a baton, and does not
+        // look at the plans once it has given that away.
+        unsafe { self.run.plans() }
+    }
+
+    /// Returns the frame to go on with, if this worker gets one.
+    fn run_task(&mut self, mut task: Box<Task>) -> Option<Held> {
+        let plan = &self.plans().graphs[task.plan];
+        match plan.node(task.node).body {
+            Body::Call(callee) => return self.call(callee, task),
+            Body::Kernel(_) => {
+                let frame = task
+                    .frame
+                    .take()
+                    .expect("a task away from its frame knows it");
+                self.fire(plan, &frame, &mut task, self.run.parallel);
+                task.frame = Some(frame);
+            }
+        }
+        self.send_back(task)
+    }
+
+    /// Fires a task that holds its resources, and gives those back.
+    #[inline]
+    fn fire(&mut self, plan: &Plan, frame: &super::frame::Frame, task: &mut Task, timed: bool) {
+        let node = plan.node(task.node);
+        let start = timed.then(Instant::now);
+        if task.fire(node, &mut self.context) {
+            let holder = super::cells::Holder::State(task.node);
+            let error = super::report::failure(
+                self.plans(),
+                plan,
+                frame,
+                holder,
+                self.context.take_cause(),
+            );
+            self.run.signal.end(error);
+        }
+        if let Some(start) = start {
+            node.record_cost(start.elapsed(), task.outcomes.len());
+        }
+        if task.admitted {
+            let (plans, first) = (self.plans(), self.scratch.started.len());
+            let claims = |task: &Task| plans.graphs[task.plan].claims(task.node);
+            self.run
+                .gate
+                .leave(claims(task), |task| claims(task), &mut self.scratch.started);
+            self.scratch.started[first..]
+                .iter_mut()
+                .for_each(|task| task.admitted = true);
+        }
+    }
+
+    /// Returns a finished task to its frame, and takes that frame over if nobody holds it.
+    fn send_back(&mut self, mut task: Box<Task>) -> Option<Held> {
+        let frame = task
+            .frame
+            .take()
+            .expect("a task away from its frame knows it");
+        let Some((mut state, task)) = frame.baton.post(task) else {
+            self.run.signal.call_attention();
+            return None;
+        };
+        let plan = &self.plans().graphs[state.plan];
+        state.finish(plan, task, self.context.is_ending());
+        Some(Held { frame, state })
+    }
+
+    fn can_run(&self, node: &Node) -> bool {
+        match node.signature.placement {
+            Placement::Pool => self.seat.is_some(),
+            Placement::Home => self.is_home(),
+            Placement::Blocking => self.seat.is_none(),
+        }
+    }
+
+    pub(super) fn is_home(&self) -> bool {
+        self.seat == Some(CALLER)
+    }
+
+    /// Sends the started tasks where they belong. With `keep_one`, it returns the most urgent that
+    /// this worker can run itself, unless older jobs wait here.
+    pub(super) fn hand_out(&mut self, keep_one: bool) -> Option<Box<Task>> {
+        if self.scratch.started.is_empty() {
+            return None;
+        }
+        let keep_one = keep_one
+            && self
+                .seat
+                .is_none_or(|seat| !self.run.crew.has_backlog(seat));
+        let mut started = std::mem::take(&mut self.scratch.started);
+        let (mut kept, mut queued) = (None::<Box<Task>>, false);
+        for task in started.drain(..) {
+            let Some(task) = self.admit(task) else {
+                continue;
+            };
+            let height = |task: &Task| self.node_of(task).height;
+            let other = match &kept {
+                _ if !keep_one || !self.can_run(self.node_of(&task)) => Some(task),
+                Some(best) if height(best) >= height(&task) => Some(task),
+                _ => kept.replace(task),
+            };
+            queued |= other.is_some_and(|task| self.dispatch(task));
+        }
+        self.scratch.started = started;
+        if queued {
+            self.run.call_for_help();
+        }
+        kept
+    }
+
+    fn node_of<'a>(&self, task: &Task) -> &'a Node {
+        self.plans().graphs[task.plan].node(task.node)
+    }
+
+    /// Gets a task its resources, or leaves it at the gate.
+    #[inline]
+    fn admit(&self, task: Box<Task>) -> Option<Box<Task>> {
+        let claims = self.plans().graphs[task.plan].claims(task.node);
+        if claims.is_empty() || task.admitted {
+            return Some(task);
+        }
+        let mut task = self.run.gate.enter(claims, task)?;
+        task.admitted = true;
+        Some(task)
+    }
+
+    /// Returns whether the task joined a queue.
+    fn dispatch(&self, mut task: Box<Task>) -> bool {
+        let node = self.node_of(&task);
+        let lane = match (node.signature.placement, &node.body) {
+            (Placement::Home, _) => Lane::Home,
+            (_, Body::Call(_)) => Lane::Call,
+            _ => Lane::Ranked(node.height),
+        };
+        if node.signature.placement == Placement::Blocking {
+            let Err((unstarted, cause)) = blocking::start(&self.run, task) else {
+                return false;
+            };
+            // Now that the run is ending, the task will not fire, so any worker can return it.
+            let message =
+                format!("no thread could be started for an operator that blocks: {cause}");
+            self.run.signal.end(Error::plain(ErrorKind::Limit, message));
+            task = unstarted;
+        }
+        self.run
+            .crew
+            .push(self.seat.unwrap_or(CALLER), lane, Job::Task(task));
+        true
+    }
+}

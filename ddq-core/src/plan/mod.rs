@@ -1,0 +1,573 @@
+//! A checked graph laid out in flat arrays for the scheduler.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
+
+use crate::check::{Checked, Link, Loops};
+use crate::draft::{self, Draft, NodeId, ObjectId};
+use crate::kernel::Kernel;
+use crate::rules::Repetition;
+use crate::signature::{Access, Fill, Placement, Signature};
+use crate::table::Table;
+use crate::value::ValueType;
+
+mod ahead;
+mod claims;
+mod regions;
+
+pub(crate) use claims::{Claim, Resources};
+pub(crate) use regions::{Chunk, Field, Region, Regions};
+
+/// The plans of a graph, which comes first, and of all that it calls.
+pub(crate) struct Plans {
+    pub(crate) graphs: Vec<Plan>,
+    pub(crate) resources: Resources,
+    /// Whether some operator runs outside the pool.
+    pub(crate) blocks: bool,
+}
+
+pub(crate) struct Plan {
+    pub(crate) draft: Arc<Draft>,
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) objects: Vec<Object>,
+    pub(crate) reads: Vec<Read>,
+    pub(crate) writes: Vec<Write>,
+    pub(crate) storages: Vec<Storage>,
+    pub(crate) loops: Vec<Loop>,
+    pub(crate) parameters: Vec<Parameter>,
+    /// The nodes in the order in which values flow.
+    pub(crate) order: Vec<NodeId>,
+    /// Indices of `reads`, by object.
+    readers: Table<u32>,
+    /// Indices of `writes`, by object.
+    writers: Table<u32>,
+    /// By object, the nodes that may be waiting for a value there to be read.
+    watchers: Table<NodeId>,
+    /// By object, those that are made from it in place.
+    made_in_place: Table<ObjectId>,
+    /// By node.
+    touches: Table<Touch>,
+    /// By node.
+    claims: Table<Claim>,
+    regions: OnceLock<Regions>,
+}
+
+pub(crate) struct Node {
+    pub(crate) signature: &'static Signature,
+    pub(crate) body: Body,
+    /// Its inputs, then its waits.
+    reads: Range<u32>,
+    writes: Range<u32>,
+    pub(crate) inputs: u32,
+    pub(crate) capacity: u32,
+    pub(crate) once: bool,
+    /// It is a generator on constants, and retires when it runs out.
+    pub(crate) one_set: bool,
+    /// It is a sink, writes a result or a resource, or is in a loop, which is abandoned as a whole.
+    pub(crate) never_abandoned: bool,
+    pub(crate) in_loop: Option<u32>,
+    pub(crate) ahead: Ahead,
+    /// The most operators that must fire one after another from here on, if it fires once.
+    pub(crate) height: u32,
+    /// What a firing took lately, in nanoseconds, or 0. All runs share it.
+    pub(crate) cost: AtomicU32,
+}
+
+pub(crate) enum Body {
+    Kernel(Arc<dyn Kernel>),
+    /// The index of the callee's plan.
+    Call(usize),
+}
+
+/// How far a node may run ahead of its readers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Ahead {
+    No,
+    /// Its outputs may queue beyond their depth.
+    Queued,
+    /// One task may also do many firings.
+    Batched,
+    /// Several tasks may also be under way.
+    Renamed,
+}
+
+pub(crate) struct Object {
+    pub(crate) ty: ValueType,
+    pub(crate) constant: bool,
+    pub(crate) result: bool,
+    pub(crate) depth: u32,
+    pub(crate) storage: Option<u32>,
+    /// A writer reuses it, though it has no one storage: spent values are kept for that writer.
+    pub(crate) recycled: bool,
+    /// A run makes its own copy of the literal, instead of reading the graph's.
+    pub(crate) owns_value: bool,
+    /// The readers that do not follow.
+    pub(crate) leaders: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Read {
+    pub(crate) node: NodeId,
+    pub(crate) object: ObjectId,
+    /// It looks at the value, which must stay until the firing ends.
+    pub(crate) holds: bool,
+    /// It takes a value that is not `Copy`.
+    pub(crate) moves: bool,
+    /// It comes after the object's other readers, because it takes or changes the value.
+    pub(crate) follows: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Write {
+    pub(crate) node: NodeId,
+    pub(crate) object: ObjectId,
+    /// In a storage, an in-place port that joins it is `Reuse` with no need to prepare.
+    pub(crate) fill: Fill,
+    /// The node reads this object too.
+    pub(crate) own_input: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Touch {
+    pub(crate) storage: u32,
+    pub(crate) writes: bool,
+}
+
+pub(crate) struct Storage {
+    pub(crate) first_member: ObjectId,
+    pub(crate) shared: bool,
+    /// The nodes that touch it, and one more if it is a result.
+    pub(crate) users: u32,
+}
+
+pub(crate) struct Loop {
+    pub(crate) members: Vec<NodeId>,
+    /// Reads from outside of what it writes. It is abandoned when all have retired, unless there are none.
+    pub(crate) exits: u32,
+}
+
+pub(crate) struct Parameter {
+    pub(crate) object: ObjectId,
+    /// The frame gets a value of its own, instead of reading the caller's.
+    pub(crate) owned: bool,
+}
+
+impl Plans {
+    pub(crate) fn new(checked: &[Checked], optimize: bool) -> Self {
+        let mut resources = Resources::default();
+        let graphs: Vec<_> = (0..checked.len())
+            .map(|index| Plan::new(checked, index, optimize, &mut resources))
+            .collect();
+        let mut nodes = graphs.iter().flat_map(|plan| &plan.nodes);
+        Self {
+            blocks: nodes.any(|node| node.signature.placement == Placement::Blocking),
+            graphs,
+            resources,
+        }
+    }
+}
+
+impl Plan {
+    fn new(graphs: &[Checked], index: usize, optimize: bool, resources: &mut Resources) -> Self {
+        let graph = &graphs[index];
+        let draft = &*graph.draft;
+        let loops = Loops::new(graph);
+        let (mut reads, mut writes) = (Vec::new(), Vec::new());
+        let mut marks = vec![None; draft.objects.len()];
+        let nodes: Vec<_> = (draft.node_ids())
+            .map(|id| {
+                let (first_read, first_write) = (reads.len() as u32, writes.len() as u32);
+                connect(graph, graphs, id, &mut reads, &mut writes, &mut marks);
+                let ports = (
+                    first_read..reads.len() as u32,
+                    first_write..writes.len() as u32,
+                );
+                Node::new(graph, id, ports, &loops)
+            })
+            .collect();
+
+        let count = draft.objects.len();
+        let mut plan = Self {
+            draft: graph.draft.clone(),
+            objects: draft
+                .object_ids()
+                .map(|id| Object::new(graph, graphs, id))
+                .collect(),
+            readers: Table::group(
+                count,
+                (reads.iter().zip(0..)).map(|(read, at)| (read.object.index(), at)),
+            ),
+            writers: Table::group(
+                count,
+                (writes.iter().zip(0..)).map(|(write, at)| (write.object.index(), at)),
+            ),
+            watchers: watchers(graph, &reads, &writes),
+            made_in_place: made_in_place(graph, &reads),
+            touches: touches(graph, &reads, &writes),
+            claims: resources.claims(draft),
+            parameters: parameters(graph, index == 0),
+            storages: Vec::new(),
+            loops: Vec::new(),
+            order: Vec::new(),
+            regions: if optimize {
+                OnceLock::new()
+            } else {
+                Regions::default().into()
+            },
+            nodes,
+            reads,
+            writes,
+        };
+        for read in plan.reads.iter().filter(|read| !read.follows) {
+            plan.objects[read.object.index()].leaders += 1;
+        }
+        plan.storages = plan.count_storage_users(graph);
+        plan.loops = (loops.members.into_iter())
+            .map(|members| plan.count_exits(graph, members))
+            .collect();
+        plan.order = loops.order;
+        plan.rank_by_height();
+        if optimize {
+            ahead::allow(&mut plan, graph);
+        }
+        plan
+    }
+
+    fn count_storage_users(&self, graph: &Checked) -> Vec<Storage> {
+        let mut storages: Vec<_> = (graph.storages.members.iter())
+            .map(|members| Storage {
+                first_member: members[0],
+                shared: members.len() > 1,
+                users: members
+                    .iter()
+                    .any(|member| self.object(*member).result)
+                    .into(),
+            })
+            .collect();
+        for touch in self.draft.node_ids().flat_map(|node| self.touches(node)) {
+            storages[touch.storage as usize].users += 1;
+        }
+        storages
+    }
+
+    fn count_exits(&self, graph: &Checked, members: Vec<NodeId>) -> Loop {
+        let index = self.node(members[0]).in_loop;
+        let mut outputs: Vec<_> = (members.iter().flat_map(|&member| self.writes_of(member)))
+            .map(|write| write.object)
+            .collect();
+        outputs.sort_unstable();
+        outputs.dedup();
+        let readers = outputs
+            .iter()
+            .flat_map(|&object| graph.links.readers(object));
+        let exits = readers
+            .filter(|reader| self.node(reader.node).in_loop != index)
+            .count() as u32;
+        let needed = members.iter().any(|&member| is_needed(graph, member));
+        Loop {
+            members,
+            exits: if needed { 0 } else { exits },
+        }
+    }
+
+    fn rank_by_height(&mut self) {
+        for &id in self.order.iter().rev() {
+            if self.node(id).once {
+                let readers = self
+                    .writes_of(id)
+                    .iter()
+                    .flat_map(|write| self.readers(write.object));
+                let above = readers
+                    .map(|&read| self.node(self.reads[read as usize].node).height)
+                    .max();
+                self.nodes[id.index()].height = 1 + above.unwrap_or(0);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn node(&self, node: NodeId) -> &Node {
+        &self.nodes[node.index()]
+    }
+
+    #[inline]
+    pub(crate) fn object(&self, object: ObjectId) -> &Object {
+        &self.objects[object.index()]
+    }
+
+    #[inline]
+    pub(crate) fn reads_of(&self, node: NodeId) -> &[Read] {
+        &self.reads[self.node(node).reads()]
+    }
+
+    #[inline]
+    pub(crate) fn writes_of(&self, node: NodeId) -> &[Write] {
+        &self.writes[self.node(node).writes()]
+    }
+
+    #[inline]
+    pub(crate) fn readers(&self, object: ObjectId) -> &[u32] {
+        self.readers.of(object.index())
+    }
+
+    #[inline]
+    pub(crate) fn writers(&self, object: ObjectId) -> &[u32] {
+        self.writers.of(object.index())
+    }
+
+    pub(crate) fn reader_nodes(&self, object: ObjectId) -> impl Iterator<Item = NodeId> {
+        self.readers(object)
+            .iter()
+            .map(|&read| self.reads[read as usize].node)
+    }
+
+    pub(crate) fn writer_nodes(&self, object: ObjectId) -> impl Iterator<Item = NodeId> {
+        self.writers(object)
+            .iter()
+            .map(|&write| self.writes[write as usize].node)
+    }
+
+    /// The objects that a node reads, then those that it writes.
+    pub(crate) fn objects_of(&self, node: NodeId) -> impl Iterator<Item = ObjectId> {
+        let reads = self.reads_of(node).iter().map(|read| read.object);
+        reads.chain(self.writes_of(node).iter().map(|write| write.object))
+    }
+
+    #[inline]
+    pub(crate) fn watchers(&self, object: ObjectId) -> &[NodeId] {
+        self.watchers.of(object.index())
+    }
+
+    pub(crate) fn made_in_place(&self, object: ObjectId) -> &[ObjectId] {
+        self.made_in_place.of(object.index())
+    }
+
+    #[inline]
+    pub(crate) fn touches(&self, node: NodeId) -> &[Touch] {
+        self.touches.of(node.index())
+    }
+
+    #[inline]
+    pub(crate) fn claims(&self, node: NodeId) -> &[Claim] {
+        self.claims.of(node.index())
+    }
+
+    /// Worked out on first use, which a graph without a hot stream never makes.
+    pub(crate) fn regions(&self) -> &Regions {
+        self.regions.get_or_init(|| Regions::new(self))
+    }
+}
+
+/// Whether a node does something that no retired reader makes pointless.
+fn is_needed(graph: &Checked, node: NodeId) -> bool {
+    let outputs = graph.draft.ports_of(node).outputs;
+    outputs
+        .iter()
+        .any(|output| graph.objects[output.index()].result)
+        || graph.signature(node).effects.writes_resource()
+}
+
+impl Node {
+    fn new(
+        graph: &Checked,
+        id: NodeId,
+        (reads, writes): (Range<u32>, Range<u32>),
+        loops: &Loops,
+    ) -> Self {
+        let draft = &*graph.draft;
+        let (operator, ports, own) = (
+            draft.operator_of(id),
+            draft.ports_of(id),
+            &draft.nodes[id.index()],
+        );
+        let is_constant = |object: ObjectId| graph.objects[object.index()].constant;
+        let is_sink = ports
+            .outputs
+            .iter()
+            .all(|&output| graph.links.readers(output).is_empty());
+        let once = graph.cadence[id.index()].is_once();
+        let overlaps = !once
+            && !operator.signature.can_finish
+            && !ports.outputs.iter().any(|&output| is_constant(output));
+        Self {
+            signature: operator.signature,
+            body: match (&operator.body, graph.callee(id)) {
+                (draft::Body::Kernel(kernel), _) => Body::Kernel(kernel.clone()),
+                (draft::Body::Call(_), callee) => Body::Call(callee.expect("a call has a callee")),
+            },
+            reads,
+            writes,
+            inputs: ports.inputs.len() as u32,
+            capacity: if overlaps && !operator.signature.can_keep_inputs() {
+                own.capacity
+            } else {
+                1
+            },
+            once,
+            one_set: operator.signature.generator
+                && own.repetition != Repetition::Repeat
+                && ports.reads().all(is_constant),
+            never_abandoned: is_sink || is_needed(graph, id) || loops.of(id).is_some(),
+            in_loop: loops.of(id).map(|index| index as u32),
+            ahead: Ahead::No,
+            height: 0,
+            cost: AtomicU32::new(0),
+        }
+    }
+
+    /// Its indices in [`Plan::reads`].
+    #[inline]
+    pub(crate) fn reads(&self) -> Range<usize> {
+        self.reads.start as usize..self.reads.end as usize
+    }
+
+    /// Its indices in [`Plan::writes`].
+    #[inline]
+    pub(crate) fn writes(&self) -> Range<usize> {
+        self.writes.start as usize..self.writes.end as usize
+    }
+
+    #[inline]
+    pub(crate) fn kernel(&self) -> Option<&dyn Kernel> {
+        match &self.body {
+            Body::Kernel(kernel) => Some(&**kernel),
+            Body::Call(_) => None,
+        }
+    }
+}
+
+impl Object {
+    fn new(graph: &Checked, graphs: &[Checked], id: ObjectId) -> Self {
+        let (draft, facts) = (&*graph.draft, graph.objects[id.index()]);
+        let (ty, storage) = (*draft.type_of(id), graph.storages.of(id));
+        let reuses =
+            |link: &Link| graph.signature(link.node).fill(link.port()) == Some(Fill::Reuse);
+        Self {
+            ty,
+            constant: facts.constant,
+            result: facts.result,
+            depth: draft.objects[id.index()].depth,
+            storage: storage.map(|storage| storage as u32),
+            recycled: storage.is_none() && graph.links.writers(id).iter().any(reuses),
+            owns_value: draft.value_of(id).is_some()
+                && (graph.changes(id) || (!ty.copy && graph.takers(id, graphs).next().is_some())),
+            leaders: 0,
+        }
+    }
+}
+
+/// Appends a node's reads and writes. `marks` is scratch, by object.
+fn connect(
+    graph: &Checked,
+    graphs: &[Checked],
+    node: NodeId,
+    reads: &mut Vec<Read>,
+    writes: &mut Vec<Write>,
+    marks: &mut [Option<NodeId>],
+) {
+    let (ports, signature, storages) = (
+        graph.draft.ports_of(node),
+        graph.signature(node),
+        &graph.storages,
+    );
+    let first_read = reads.len();
+    for (port, object) in ports.reads().enumerate() {
+        let link = Link::new(node, port);
+        let moves = !graph.draft.type_of(object).copy && graph.takes(link, object, graphs);
+        let changes = storages.is_shared(object)
+            && ports
+                .outputs
+                .iter()
+                .any(|&output| storages.joins(object, output));
+        marks[object.index()] = Some(node);
+        reads.push(Read {
+            node,
+            object,
+            holds: graph.access(link, graphs) != Access::Wait,
+            moves,
+            follows: moves || changes,
+        });
+    }
+    // A node's reads of one object happen together, so none may wait for another.
+    for index in first_read..reads.len() {
+        if reads[index].moves {
+            let object = reads[index].object;
+            (reads[first_read..]
+                .iter_mut()
+                .filter(|read| read.object == object))
+            .for_each(|read| read.follows = true);
+        }
+    }
+    for (port, &object) in ports.outputs.iter().enumerate() {
+        let mut inputs = ports.inputs.iter().enumerate();
+        let joined = inputs.any(|(at, &input)| {
+            signature.access(at) == Some(Access::InPlace(port)) && storages.joins(input, object)
+        });
+        writes.push(Write {
+            node,
+            object,
+            fill: if joined {
+                Fill::Reuse
+            } else {
+                signature.fill(port).unwrap_or(Fill::Fresh)
+            },
+            own_input: marks[object.index()] == Some(node),
+        });
+    }
+}
+
+fn watchers(graph: &Checked, reads: &[Read], writes: &[Write]) -> Table<NodeId> {
+    let followers = reads
+        .iter()
+        .filter(|read| read.follows)
+        .map(|read| (read.object.index(), read.node));
+    // Other writers queue for their turn instead.
+    let writers = writes.iter().filter(|write| {
+        !graph.objects[write.object.index()].constant
+            && (write.own_input || graph.links.writers(write.object).len() == 1)
+    });
+    Table::group(
+        graph.objects.len(),
+        followers.chain(writers.map(|write| (write.object.index(), write.node))),
+    )
+}
+
+fn made_in_place(graph: &Checked, reads: &[Read]) -> Table<ObjectId> {
+    let pairs = reads.iter().filter(|read| read.follows).flat_map(|read| {
+        let outputs = graph.draft.ports_of(read.node).outputs.iter();
+        (outputs.filter(|&&output| graph.storages.joins(read.object, output)))
+            .map(|&output| (read.object.index(), output))
+    });
+    Table::group(graph.objects.len(), pairs)
+}
+
+fn touches(graph: &Checked, reads: &[Read], writes: &[Write]) -> Table<Touch> {
+    let reads = reads
+        .iter()
+        .filter(|read| read.holds)
+        .map(|read| (read.node, read.object, read.moves));
+    let mut touches: Vec<_> = (writes
+        .iter()
+        .map(|write| (write.node, write.object, true))
+        .chain(reads))
+    .filter_map(|(node, object, writes)| {
+        let storage = graph.storages.of(object)? as u32;
+        Some((node.index(), Touch { storage, writes }))
+    })
+    .collect();
+    touches.sort_unstable_by_key(|&(node, touch)| (node, touch.storage, !touch.writes));
+    touches.dedup_by_key(|(node, touch)| (*node, touch.storage));
+    Table::group(graph.cadence.len(), touches.into_iter())
+}
+
+fn parameters(graph: &Checked, is_root: bool) -> Vec<Parameter> {
+    (graph.draft.parameters.iter().zip(&graph.passing))
+        .map(|(parameter, &passing)| Parameter {
+            object: parameter.object,
+            owned: passing == Access::Take
+                || (is_root && !parameter.borrowed)
+                || graph.changes(parameter.object),
+        })
+        .collect()
+}

@@ -1,0 +1,129 @@
+//! Chooses the threads of a run.
+
+use std::cell::Cell;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::{Error, ErrorKind};
+use crate::options::Options;
+use crate::sync::lock;
+
+const MAX_THREADS: usize = 4096;
+
+/// Where a run's helpers come from. The calling thread always works too.
+pub(crate) struct Pool {
+    pub(crate) threads: usize,
+    source: Source,
+}
+
+enum Source {
+    /// The global pool, or none if there is one thread.
+    Global,
+    /// The pool that the caller is a thread of. Only its own threads can reach it.
+    Callers,
+    /// One of ours, because the current one is too small.
+    Own(Arc<ThreadPool>),
+}
+
+thread_local! {
+    static WORKING: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Pool {
+    pub(crate) fn choose(options: &Options) -> Result<Self, Error> {
+        let threads = match options.threads {
+            Some(threads) => threads,
+            None => default_threads()?.unwrap_or_else(rayon::current_num_threads),
+        };
+        let source = if threads > MAX_THREADS {
+            let message = format!("{threads} threads are more than the limit of {MAX_THREADS}");
+            return Err(Error::plain(ErrorKind::Load, message));
+        } else if threads > 1 && threads > rayon::current_num_threads() {
+            Source::Own(own_pool(threads)?)
+        } else if rayon::current_thread_index().is_some() {
+            Source::Callers
+        } else {
+            Source::Global
+        };
+        Ok(Self { threads, source })
+    }
+
+    /// Whether this thread can start a helper.
+    pub(crate) fn is_reachable(&self) -> bool {
+        !matches!(self.source, Source::Callers) || rayon::current_thread_index().is_some()
+    }
+
+    /// Whether the caller takes a thread from the pool, so that it should serve the pool when idle.
+    pub(crate) fn includes_caller(&self) -> bool {
+        self.threads > 1 && matches!(self.source, Source::Callers)
+    }
+
+    pub(crate) fn spawn(&self, helper: impl FnOnce() + Send + 'static) {
+        match &self.source {
+            Source::Own(pool) => pool.spawn(helper),
+            Source::Global | Source::Callers => rayon::spawn(helper),
+        }
+    }
+}
+
+/// Whether this thread is working for a run. If rayon starts a job on it all the same, then an
+/// operator is waiting inside rayon, and no other operator may run on top of it.
+pub(crate) fn is_working() -> bool {
+    WORKING.get()
+}
+
+/// Runs `code` with [`is_working`] set as given.
+pub(crate) fn set_working<T>(working: bool, code: impl FnOnce() -> T) -> T {
+    /// The scheduler catches all of the user's panics. After one of its own, other threads could
+    /// still be using what the caller lent to the run, so unwinding would be unsound.
+    struct AbortOnUnwind;
+    impl Drop for AbortOnUnwind {
+        fn drop(&mut self) {
+            std::process::abort();
+        }
+    }
+    let (before, guard) = (WORKING.replace(working), AbortOnUnwind);
+    let result = code();
+    std::mem::forget(guard);
+    WORKING.set(before);
+    result
+}
+
+fn default_threads() -> Result<Option<usize>, Error> {
+    static THREADS: OnceLock<Result<Option<usize>, Error>> = OnceLock::new();
+    let read = || match std::env::var_os("DDQ_THREADS") {
+        Some(text) if !text.is_empty() => match text.to_str().map(|text| text.trim().parse()) {
+            Some(Ok(threads)) => Ok((threads > 0).then_some(threads)),
+            _ => Err(Error::plain(
+                ErrorKind::Load,
+                format!("DDQ_THREADS is {text:?}, which is not a number of threads"),
+            )),
+        },
+        _ => Ok(None),
+    };
+    THREADS.get_or_init(read).clone()
+}
+
+/// The largest pool that any run has asked for so far, which serves the smaller ones too.
+fn own_pool(threads: usize) -> Result<Arc<ThreadPool>, Error> {
+    static POOL: Mutex<Option<Arc<ThreadPool>>> = Mutex::new(None);
+    let mut pool = lock(&POOL);
+    if let Some(pool) = pool
+        .as_ref()
+        .filter(|pool| pool.current_num_threads() >= threads)
+    {
+        return Ok(pool.clone());
+    }
+    let built = (ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(|index| format!("ddq-{index}"))
+        .build())
+    .map_err(|cause| {
+        Error::plain(
+            ErrorKind::Limit,
+            format!("{threads} threads could not be started: {cause}"),
+        )
+    })?;
+    Ok(pool.insert(Arc::new(built)).clone())
+}
