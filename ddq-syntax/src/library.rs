@@ -332,7 +332,7 @@ impl Gatherer<'_> {
         let shown = path.display();
         let unit = match self.unit_of.get(&identity(path)) {
             Some(&unit) => unit,
-            None => match self.resolver.read(path, limits::FILE_SIZE + 1) {
+            None => match self.resolver.read(path) {
                 Ok(bytes) => self.add(path, &bytes, Some(span)),
                 Err(cause) => {
                     return Err(

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::limits;
+
 /// What a loader asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wanted {
@@ -41,10 +43,17 @@ pub trait Resolver {
         !path.starts_with("std/")
     }
 
-    /// Reads at most `limit` bytes of a file that `find` gave.
-    fn read(&mut self, file: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        File::open(file)?.take(limit).read_to_end(&mut bytes)?;
-        Ok(bytes)
+    /// Reads a file that `find` gave.
+    fn read(&mut self, file: &Path) -> io::Result<Vec<u8>> {
+        read_file(file)
     }
+}
+
+/// Reads a script, but no more of it than shows that it is past [`limits::FILE_SIZE`].
+pub fn read_file(file: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(file)?
+        .take(limits::FILE_SIZE + 1)
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

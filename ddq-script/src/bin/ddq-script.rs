@@ -1,0 +1,5 @@
+//! Runs `.ddq` scripts with the standard operators.
+
+fn main() -> std::process::ExitCode {
+    ddq_script::main()
+}

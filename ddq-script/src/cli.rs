@@ -1,0 +1,158 @@
+//! The command line.
+
+mod ops;
+mod run;
+
+use std::ffi::OsString;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{Error, Loader, Script, render};
+
+/// Runs DDQ dataflow scripts on all cores.
+#[derive(Parser)]
+#[command(name = "ddq-script", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    scripts: Scripts,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+const AFTER_HELP: &str = "\
+Environment:
+  DDQ_PATH     Directories to search after those of -L
+  DDQ_THREADS  The default for --threads
+
+Exit status:
+  0 finished, 1 run failure or deadlock, 2 bad script or usage, 130 interrupted";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Load and check scripts without running them
+    Check(Scripts),
+    /// List the registered operators with their ports and types
+    Ops {
+        /// Show only the operators whose path contains this text, with their full documentation
+        filter: Option<String>,
+    },
+}
+
+#[derive(Args)]
+struct Scripts {
+    /// The scripts, in order. NAME=VALUE after one gives a value to an input of its `newop`
+    #[arg(required = true, value_name = "FILE")]
+    words: Vec<OsString>,
+    /// Search DIR for what the loaders name, after the script's directory and the working one
+    #[arg(short = 'L', value_name = "DIR", value_parser = directory)]
+    libraries: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+struct RunFlags {
+    /// Fire on at most N threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroU16>,
+    /// Run the graph as written, without optimisation
+    #[arg(long)]
+    no_opt: bool,
+}
+
+/// How the program ends.
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Finished = 0,
+    Failed = 1,
+    Refused = 2,
+    Interrupted = 130,
+}
+
+/// The whole `ddq-script` program, with every operator that is linked into this one.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => cli
+            .scripts
+            .load(Script::require_arguments)
+            .and_then(|scripts| run::run(&scripts, &cli.run)),
+        Some(Command::Check(scripts)) => scripts.load(|_| Ok(())).map(drop),
+        Some(Command::Ops { filter }) => ops::list(filter.as_deref()),
+    };
+    ExitCode::from(outcome.err().unwrap_or(Status::Finished) as u8)
+}
+
+fn directory(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text))
+        .filter(|path| path.is_dir())
+        .ok_or("there is no such directory")
+}
+
+/// Reports a fault in the command line.
+fn refuse(message: String) -> Status {
+    render::report(
+        &Default::default(),
+        &[ddq_syntax::Diagnostic::error(message)],
+    );
+    Status::Refused
+}
+
+impl Scripts {
+    /// Loads every script before any runs, and reports the faults of all.
+    fn load(&self, check: impl Fn(&Script) -> Result<(), Error>) -> Result<Vec<Script>, Status> {
+        let files = self.files()?;
+        let mut scripts = Vec::new();
+        for (path, loader) in &files {
+            match loader
+                .load(path)
+                .and_then(|script| check(&script).map(|()| script))
+            {
+                Ok(script) => {
+                    render::report(&script.sources, &script.warnings);
+                    scripts.push(script);
+                }
+                Err(error) => render::report(&error.sources, &error.diagnostics),
+            }
+        }
+        if scripts.len() == files.len() {
+            Ok(scripts)
+        } else {
+            Err(Status::Refused)
+        }
+    }
+
+    /// Each file, with a loader that has the arguments which follow it.
+    fn files(&self) -> Result<Vec<(PathBuf, Loader)>, Status> {
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c == '_' || c.is_alphanumeric());
+        let mut files: Vec<(PathBuf, Loader)> = Vec::new();
+        for word in &self.words {
+            let text = word.to_string_lossy();
+            match (
+                text.split_once('=').filter(|(name, _)| is_name(name)),
+                files.last_mut(),
+            ) {
+                (None, _) => files.push((
+                    word.into(),
+                    self.libraries.iter().fold(Loader::new(), Loader::library),
+                )),
+                (Some((name, _)), _) if word.to_str().is_none() => {
+                    return Err(refuse(format!("the value of `{name}` is not UTF-8")));
+                }
+                (Some((name, value)), Some((_, loader))) => {
+                    *loader = std::mem::take(loader).argument(name, value)
+                }
+                (Some(_), None) => {
+                    return Err(refuse(format!(
+                        "`{text}` must follow the script that it is for"
+                    )));
+                }
+            }
+        }
+        Ok(files)
+    }
+}

@@ -1,0 +1,92 @@
+//! Runs scripts, and ends the program when a run fails or is interrupted.
+
+use std::io;
+use std::sync::{Arc, Once};
+use std::time::Duration;
+
+use ddq_core::{Cancel, ErrorKind, Options};
+
+use super::{RunFlags, Status};
+use crate::{Error, Script, render};
+
+/// How long firings that are under way get to finish once a run is ending.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(super) fn run(scripts: &[Script], flags: &RunFlags) -> Result<(), Status> {
+    let threads = flags.threads.map_or(0, |threads| threads.get().into());
+    let options = Options::new()
+        .threads(threads)
+        .optimize(!flags.no_opt)
+        .cancel_with(&cancel_on_interrupt());
+    scripts
+        .iter()
+        .try_for_each(|script| run_one(script, options.clone()))
+}
+
+fn run_one(script: &Script, options: Options) -> Result<(), Status> {
+    let told = Arc::new(Once::new());
+    let (sources, told_late) = (script.sources.clone(), told.clone());
+    let options = options.on_ending(move |error| {
+        let (error, told) = (
+            Error::from_core(sources.clone(), error.clone()),
+            told_late.clone(),
+        );
+        after_grace(move || {
+            conclude(
+                &with_note(
+                    error,
+                    "an operator was still firing, and was not waited for",
+                ),
+                &told,
+            )
+        });
+    });
+    script
+        .run(&options)
+        .map_err(|error| conclude(&error, &told))
+}
+
+fn with_note(mut error: Error, note: &str) -> Error {
+    if let Some(first) = error.diagnostics.first_mut() {
+        first.notes.push(note.to_owned());
+    }
+    error
+}
+
+/// Reports how a run ended, unless that has been done, and gives the status.
+fn conclude(error: &Error, told: &Once) -> Status {
+    let io_error = error
+        .operator_error()
+        .and_then(|cause| cause.downcast_ref::<io::Error>());
+    let status = match error.kind() {
+        ErrorKind::Cancelled => return Status::Interrupted,
+        // Whoever read the output has had enough, as with `| head`.
+        _ if io_error.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) => {
+            return Status::Finished;
+        }
+        ErrorKind::Load => Status::Refused,
+        _ => Status::Failed,
+    };
+    told.call_once(|| render::report(&error.sources, &error.diagnostics));
+    status
+}
+
+/// Ends the program after [`GRACE`], if it has not ended by itself.
+fn after_grace(status: impl FnOnce() -> Status + Send + 'static) {
+    // Without a thread, the program merely waits for its operators.
+    let _ = std::thread::Builder::new().spawn(|| {
+        std::thread::sleep(GRACE);
+        std::process::exit(status() as i32)
+    });
+}
+
+fn cancel_on_interrupt() -> Cancel {
+    let cancel = Cancel::new();
+    let handle = cancel.clone();
+    // This fails if the host program has a handler of its own, which then stays in charge.
+    let _ = ctrlc::try_set_handler(move || {
+        handle.cancel();
+        after_grace(|| Status::Interrupted);
+    });
+    cancel
+}

@@ -1,0 +1,101 @@
+//! Links a flat graph to code: the step between `ddq-syntax` and `ddq-core`.
+//!
+//! 1. `loaders` finds the [`Code`] of each operator, and its ports are put in order.
+//! 2. `infer` gives each object a type, from the ports that it touches.
+//! 3. `build` makes a draft of each graph. `ddq-core` then checks the rules that need signatures.
+
+mod build;
+mod code;
+mod infer;
+mod loaders;
+mod registered;
+mod types;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use ddq_core::raw::Draft;
+use ddq_syntax::flat::{Flat, GraphId, Operator, Port, Source};
+use ddq_syntax::{Report, Sources, arrange_ports};
+
+pub(crate) use code::{Code, Interface, Placing, Slot};
+use loaders::Loaders;
+pub(crate) use registered::interface_of;
+pub(crate) use types::{NamedTypes, Type};
+
+/// What linking can draw on.
+pub(crate) struct Environment<'a> {
+    pub sources: &'a Sources,
+    pub types: &'a NamedTypes,
+}
+
+/// An operator with its code, and its ports in that code's order.
+struct Bound<'a> {
+    operator: &'a Operator,
+    target: Target,
+    /// The inputs, then the outputs.
+    ports: [Vec<Port>; 2],
+}
+
+enum Target {
+    Code(Rc<dyn Code>),
+    Call(GraphId),
+}
+
+/// The draft of the main graph, or `None` if `report` has errors afterwards. The draft's
+/// parameters are those that have no value, and it has no results.
+pub(crate) fn link(
+    flat: &Flat,
+    environment: &Environment<'_>,
+    report: &mut Report,
+) -> Option<Arc<Draft>> {
+    let mut loaders = Loaders::new(environment);
+    let bound: Vec<Vec<Bound>> = (flat.graphs.iter())
+        .map(|graph| {
+            graph
+                .operators
+                .iter()
+                .filter_map(|operator| bind(operator, flat, &mut loaders, report))
+                .collect()
+        })
+        .collect();
+    let declared: Vec<Option<Type>> = flat
+        .types
+        .iter()
+        .map(|declared| loaders.declared_type(declared, report))
+        .collect();
+    let types = infer::infer(flat, &bound, &declared, report);
+    let draft = build::build(flat, &bound, &types, environment, report);
+    draft.filter(|_| !report.has_errors())
+}
+
+/// Gives `None` only if an error has been reported.
+fn bind<'a>(
+    operator: &'a Operator,
+    flat: &Flat,
+    loaders: &mut Loaders<'_>,
+    report: &mut Report,
+) -> Option<Bound<'a>> {
+    if let Source::Call(callee) = operator.source {
+        let ports = [&operator.inputs, &operator.outputs]
+            .map(|ports| ports.iter().copied().collect::<Option<Vec<Port>>>());
+        let [Some(inputs), Some(outputs)] = ports else {
+            return None;
+        };
+        let fits = inputs.len() == flat[callee].parameters.len()
+            && outputs.len() == flat[callee].results.len();
+        return fits.then_some(Bound {
+            operator,
+            target: Target::Call(callee),
+            ports: [inputs, outputs],
+        });
+    }
+    let code = loaders.operator(operator, report)?;
+    let interface = code.interface();
+    let ports = arrange_ports(operator, &interface.title, interface.port_lists(), report)?;
+    Some(Bound {
+        operator,
+        target: Target::Code(code),
+        ports,
+    })
+}

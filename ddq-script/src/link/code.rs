@@ -1,0 +1,63 @@
+//! What the linker needs to know of any kind of operator.
+
+use ddq_core::raw::{Draft, Origin, Ports};
+use ddq_core::typed::Placed;
+use ddq_syntax::PortList;
+use ddq_syntax::flat::{Name, Operator};
+
+use super::Type;
+
+/// An operator's code, wherever it was loaded from.
+pub(crate) trait Code {
+    fn interface(&self) -> &Interface;
+
+    /// Adds an instance to `draft`, or says why it cannot.
+    ///
+    /// # Safety
+    /// The ports fit the interface, in number and in type.
+    unsafe fn place(&self, draft: &mut Draft, placing: Placing<'_>) -> Result<Placed, String>;
+}
+
+/// One instance of some [`Code`].
+pub(crate) struct Placing<'a> {
+    pub operator: &'a Operator,
+    pub ports: Ports<'a>,
+    /// The type of the [`Slot::Variable`] ports, if there are any.
+    pub variable: Option<&'a Type>,
+    pub origin: Origin,
+}
+
+/// An operator's ports. Each pair holds the inputs, then the outputs.
+pub(crate) struct Interface {
+    /// The name in messages.
+    pub title: Name,
+    /// One for each port that must be given; empty if it has none.
+    pub names: [Vec<&'static str>; 2],
+    /// One for each of those, and one more if further ports may follow.
+    pub slots: [Vec<Slot>; 2],
+}
+
+/// What a port asks of its object's type.
+#[derive(Clone)]
+pub(crate) enum Slot {
+    Is(Type),
+    /// Any type, but the same for all such ports of an instance.
+    Variable,
+    Any,
+}
+
+impl Interface {
+    pub fn port_lists(&self) -> [PortList<'_>; 2] {
+        [0, 1].map(|side| PortList {
+            names: &self.names[side],
+            variadic: self.slots[side].len() > self.names[side].len(),
+        })
+    }
+
+    /// The slot of each port on a side, without end if there is any.
+    pub fn slots(&self, side: usize) -> impl Iterator<Item = &Slot> {
+        self.slots[side]
+            .iter()
+            .chain(self.slots[side].last().into_iter().cycle())
+    }
+}

@@ -1,0 +1,299 @@
+//! Types flow along connections.
+//!
+//! Each object first takes the types of its own ports. Then objects that must have one type are
+//! joined. A conflict can so show the two ports and what links them.
+
+use ddq_syntax::flat::{Flat, Graph, Name, Object, ObjectId, Port};
+use ddq_syntax::{Diagnostic, Report, Span};
+
+use super::{Bound, Slot, Target, Type};
+
+/// The type of each object of each graph.
+pub(super) fn infer(
+    flat: &Flat,
+    bound: &[Vec<Bound>],
+    declared: &[Option<Type>],
+    report: &mut Report,
+) -> Vec<Vec<Type>> {
+    let objects: Vec<&Object> = flat
+        .graphs
+        .iter()
+        .flat_map(|graph| &graph.objects)
+        .collect();
+    let starts = flat
+        .graphs
+        .iter()
+        .scan(0, |next, graph| {
+            Some(std::mem::replace(next, *next + graph.objects.len()))
+        })
+        .collect();
+    let mut solver = Solver {
+        parents: (0..objects.len()).collect(),
+        evidence: vec![None; objects.len()],
+        objects,
+        starts,
+        report,
+    };
+    for (index, graph) in flat.graphs.iter().enumerate() {
+        solver.constrain(index, graph, &bound[index], declared);
+    }
+    for (index, bound) in bound.iter().enumerate() {
+        solver.connect(index, flat, bound);
+    }
+    let mut types = solver.solve().into_iter();
+    flat.graphs
+        .iter()
+        .map(|graph| types.by_ref().take(graph.objects.len()).collect())
+        .collect()
+}
+
+/// A type, and the place that asked for it.
+#[derive(Clone)]
+struct Evidence {
+    ty: Type,
+    span: Span,
+    /// The operator and the side of the port, unless it is a `load_type`.
+    port: Option<(Name, usize)>,
+}
+
+impl Evidence {
+    fn label(&self) -> String {
+        match &self.port {
+            Some((operator, side)) => {
+                format!("`{operator}` {} `{}`", ["takes", "gives"][*side], self.ty)
+            }
+            None => format!("declared as `{}`", self.ty),
+        }
+    }
+}
+
+/// A union-find with one variable for each object.
+struct Solver<'a> {
+    objects: Vec<&'a Object>,
+    /// The first variable of each graph.
+    starts: Vec<usize>,
+    parents: Vec<usize>,
+    evidence: Vec<Option<Evidence>>,
+    report: &'a mut Report,
+}
+
+impl Solver<'_> {
+    fn variable(&self, graph: usize, object: ObjectId) -> usize {
+        self.starts[graph] + object.index()
+    }
+
+    fn find(&mut self, mut variable: usize) -> usize {
+        while self.parents[variable] != variable {
+            self.parents[variable] = self.parents[self.parents[variable]];
+            variable = self.parents[variable];
+        }
+        variable
+    }
+
+    /// Applies each `load_type` and each port that has a type. Writers come first, so that it is
+    /// a reader that a conflict points at.
+    fn constrain(
+        &mut self,
+        index: usize,
+        graph: &Graph,
+        bound: &[Bound],
+        declared: &[Option<Type>],
+    ) {
+        for (object, given) in graph
+            .objects
+            .iter()
+            .enumerate()
+            .flat_map(|(id, object)| object.types.iter().map(move |given| (id, given)))
+        {
+            if let Some(ty) = &declared[given.value.index()] {
+                self.require(
+                    self.starts[index] + object,
+                    Evidence {
+                        ty: ty.clone(),
+                        span: given.span,
+                        port: None,
+                    },
+                );
+            }
+        }
+        for side in [1, 0] {
+            for Bound { target, ports, .. } in bound {
+                let Target::Code(code) = target else { continue };
+                let interface = code.interface();
+                for (port, slot) in ports[side].iter().zip(interface.slots(side)) {
+                    if let Slot::Is(ty) = slot {
+                        let evidence = Evidence {
+                            ty: ty.clone(),
+                            span: port.span,
+                            port: Some((interface.title.clone(), side)),
+                        };
+                        self.require(self.variable(index, port.object), evidence);
+                    }
+                }
+            }
+        }
+    }
+
+    fn require(&mut self, variable: usize, new: Evidence) {
+        let Some(known) = &mut self.evidence[variable] else {
+            return self.evidence[variable] = Some(new);
+        };
+        match known.ty.meet(&new.ty) {
+            Some(ty) => known.ty = ty,
+            None => self.report.push(
+                Diagnostic::error(format!(
+                    "{} cannot be both `{}` and `{}`",
+                    self.objects[variable].describe(),
+                    known.ty,
+                    new.ty
+                ))
+                .label(new.span, new.label())
+                .label(known.span, known.label()),
+            ),
+        }
+    }
+
+    /// Joins the objects that must have one type.
+    fn connect(&mut self, index: usize, flat: &Flat, bound: &[Bound]) {
+        let graph = &flat.graphs[index];
+        for share in &graph.shares {
+            let [a, b] = share.objects;
+            self.join(
+                self.variable(index, a.object),
+                self.variable(index, b.object),
+                b.span,
+                "`~` gives them one storage",
+            );
+        }
+        for (id, object) in graph.objects.iter().enumerate() {
+            for property in object
+                .properties
+                .iter()
+                .filter(|property| &*property.name == "type")
+            {
+                if let Some(literal) = &graph[property.object].literal {
+                    let error = Diagnostic::error(format!("`{}` is not a type", literal.value))
+                        .label(literal.span, "");
+                    self.report.push(
+                        error.remedy("name one with `load_type`, as in `load_type(std/int)`"),
+                    );
+                }
+                self.join(
+                    self.starts[index] + id,
+                    self.variable(index, property.object),
+                    property.span,
+                    "their types are made equal here",
+                );
+            }
+        }
+        for bound in bound {
+            match bound.target {
+                Target::Code(_) => {
+                    let mut variables = bound.variable_ports();
+                    let Some(first) = variables.next() else {
+                        continue;
+                    };
+                    for port in variables {
+                        let (a, b) = (
+                            self.variable(index, first.object),
+                            self.variable(index, port.object),
+                        );
+                        self.join(
+                            a,
+                            b,
+                            bound.operator.span,
+                            "this operator passes its type on",
+                        );
+                    }
+                }
+                Target::Call(callee) => {
+                    let inside = flat[callee].parameters.iter().chain(&flat[callee].results);
+                    for (port, terminal) in bound.ports.iter().flatten().zip(inside) {
+                        let (a, b) = (
+                            self.variable(index, port.object),
+                            self.variable(callee.index(), terminal.object),
+                        );
+                        self.join(
+                            a,
+                            b,
+                            port.span,
+                            "passed here; all calls of a file have the same types",
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    fn join(&mut self, a: usize, b: usize, span: Span, reason: &str) {
+        let (root, other) = (self.find(a), self.find(b));
+        if root == other {
+            return;
+        }
+        match (self.evidence[root].as_ref(), self.evidence[other].as_ref()) {
+            (Some(first), Some(second)) => {
+                let Some(ty) = first.ty.meet(&second.ty) else {
+                    let [a, b] = [a, b].map(|variable| self.objects[variable].describe());
+                    let error = Diagnostic::error(format!(
+                        "{a} is `{}` and {b} is `{}`, but they must have one type",
+                        first.ty, second.ty
+                    ));
+                    return self.report.push(
+                        error
+                            .label(span, reason)
+                            .label(first.span, first.label())
+                            .label(second.span, second.label()),
+                    );
+                };
+                self.evidence[root] = Some(Evidence {
+                    ty,
+                    ..first.clone()
+                });
+            }
+            (None, _) => self.evidence[root] = self.evidence[other].take(),
+            (Some(_), None) => {}
+        }
+        self.parents[other] = root;
+    }
+
+    /// Where no port says anything, the type is that of the literal which can hold the others.
+    fn solve(mut self) -> Vec<Type> {
+        let mut types: Vec<Option<Type>> = self
+            .evidence
+            .iter()
+            .map(|evidence| Some(evidence.as_ref()?.ty.clone()))
+            .collect();
+        for variable in 0..self.objects.len() {
+            let root = self.find(variable);
+            if let (None, Some(literal)) = (&self.evidence[root], &self.objects[variable].literal)
+                && types[root]
+                    .as_ref()
+                    .is_none_or(|ty| ty.value(&literal.value).is_none())
+            {
+                types[root] = Type::of_literal(&literal.value).or(types[root].take());
+            }
+        }
+        (0..types.len())
+            .map(|variable| {
+                types[self.find(variable)]
+                    .clone()
+                    .unwrap_or_else(Type::unconstrained)
+            })
+            .collect()
+    }
+}
+
+impl Bound<'_> {
+    /// The ports that have the instance's own type.
+    pub(super) fn variable_ports(&self) -> impl Iterator<Item = &Port> {
+        let interface = if let Target::Code(code) = &self.target {
+            Some(code.interface())
+        } else {
+            None
+        };
+        let ports = interface.into_iter().flat_map(|interface| {
+            (0..2).flat_map(|side| self.ports[side].iter().zip(interface.slots(side)))
+        });
+        ports.filter_map(|(port, slot)| matches!(slot, Slot::Variable).then_some(port))
+    }
+}

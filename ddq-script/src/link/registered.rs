@@ -1,0 +1,109 @@
+//! The Rust operators and composites that are linked into the program.
+
+use std::any::TypeId;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ddq_core::raw::Draft;
+use ddq_core::registry::{self, Entry, PortType};
+use ddq_core::typed::Placed;
+use ddq_syntax::{Diagnostic, Report, Span};
+
+use super::{Code, Interface, Placing, Slot, Type};
+
+pub(super) struct Registered {
+    entry: &'static Entry,
+    interface: Interface,
+    /// The code for each type of the variable ports, shared by the instances.
+    made: RefCell<HashMap<Option<TypeId>, registry::Code>>,
+    /// A composite's graph, once an instance has been expanded.
+    expansion: RefCell<Option<Arc<Draft>>>,
+}
+
+pub(crate) fn interface_of(entry: &Entry) -> Interface {
+    let slot = |port| match port {
+        PortType::Is(ty) => Slot::Is(Type::Rust(ty)),
+        PortType::Variable => Slot::Variable,
+        PortType::Any => Slot::Any,
+    };
+    let signature = entry.signature;
+    Interface {
+        title: entry.path().into(),
+        names: [
+            signature.inputs.iter().map(|port| port.name).collect(),
+            signature.outputs.iter().map(|port| port.name).collect(),
+        ],
+        slots: [entry.inputs, entry.outputs].map(|types| types().into_iter().map(slot).collect()),
+    }
+}
+
+impl Registered {
+    /// The operator at `path`. If there is none, the lookup has said so.
+    pub fn find(path: &str, span: Span, report: &mut Report) -> Option<Self> {
+        match registry::find(path)[..] {
+            [] => None,
+            [entry] => Some(Registered {
+                entry,
+                interface: interface_of(entry),
+                made: RefCell::default(),
+                expansion: RefCell::default(),
+            }),
+            ref several => {
+                let error =
+                    Diagnostic::error(format!("several operators are registered as `{path}`"))
+                        .label(span, "");
+                let error = several.iter().fold(error, |error, entry| {
+                    error.note(format!("`{}`, in {}", entry.path(), entry.module))
+                });
+                report.push(
+                    error.remedy("give the full path, or register each under a path of its own"),
+                );
+                None
+            }
+        }
+    }
+}
+
+impl Code for Registered {
+    fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    unsafe fn place(&self, draft: &mut Draft, placing: Placing<'_>) -> Result<Placed, String> {
+        let Placing {
+            operator,
+            ports,
+            variable,
+            origin,
+        } = placing;
+        let variable = variable.map(Type::value_type);
+        let mut made = self.made.borrow_mut();
+        let code = match made.entry(variable.map(|ty| ty.id())) {
+            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
+            std::collections::hash_map::Entry::Vacant(new) => {
+                new.insert(self.entry.code(variable)?)
+            }
+        };
+        Ok(match code {
+            registry::Code::Kernel(kernel) => {
+                // SAFETY: the kernel keeps to the entry's signature on ports of the entry's types,
+                // which are the interface's, and the caller vouches that the ports have them.
+                Placed::Basic(unsafe {
+                    draft.shared_operator(self.entry.signature, kernel, ports, origin)
+                })
+            }
+            registry::Code::Graph(callee) if operator.called => {
+                Placed::Call(draft.call(callee.clone(), ports, origin))
+            }
+            registry::Code::Graph(callee) => {
+                let mut expansion = self.expansion.borrow_mut();
+                Placed::Expanded(draft.expand(
+                    expansion.get_or_insert_with(&*callee.make),
+                    ports,
+                    origin,
+                ))
+            }
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! Loading a script, and running it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ddq_core::Options;
+use ddq_core::raw::Program;
+use ddq_syntax::flat::Graph;
+use ddq_syntax::{Diagnostic, Input, Report, Sources, limits};
+
+use crate::error::Error;
+use crate::link::{self, Environment, NamedTypes};
+use crate::lookup::{Lookup, SearchPath};
+use crate::render::Rendered;
+
+/// Loads scripts, with directories to search and values for their parameters.
+#[derive(Clone, Debug, Default)]
+pub struct Loader {
+    libraries: Vec<PathBuf>,
+    arguments: Vec<(String, String)>,
+}
+
+impl Loader {
+    /// A loader that searches the script's directory, the working directory and `DDQ_PATH`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Searches this directory too, before `DDQ_PATH`, as `-L` does.
+    pub fn library(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.libraries.push(directory.into());
+        self
+    }
+
+    /// Gives a value to an input of the script's `newop`, as `name=value` does. The text is read
+    /// as the type of the ports that it feeds.
+    pub fn argument(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.arguments.push((name.into(), value.into()));
+        self
+    }
+
+    /// Loads and checks the script in a file. Nothing fires.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Script, Error> {
+        let path = path.as_ref();
+        match ddq_syntax::read_file(path) {
+            Ok(bytes) => self.load_text(path, bytes),
+            Err(cause) => {
+                let error = Diagnostic::error(format!("cannot read {}: {cause}", path.display()));
+                Err(Error::load(Arc::default(), vec![error]))
+            }
+        }
+    }
+
+    /// The same for a script in memory. `path` names it in messages, and gives it a directory.
+    pub fn load_text(
+        &self,
+        path: impl AsRef<Path>,
+        text: impl AsRef<[u8]>,
+    ) -> Result<Script, Error> {
+        let path = path.as_ref();
+        let (search, types) = (SearchPath::new(path, &self.libraries), NamedTypes::new());
+        let input = Input::Script {
+            path,
+            bytes: text.as_ref(),
+            arguments: &self.arguments,
+        };
+        let loaded = ddq_syntax::load(input, &mut Lookup::new(&search, &types));
+        let sources = Arc::new(loaded.sources);
+        let Some(flat) = loaded.flat else {
+            return Err(Error::load(sources, loaded.diagnostics));
+        };
+
+        let mut report = Report::default();
+        loaded
+            .diagnostics
+            .into_iter()
+            .for_each(|diagnostic| report.push(diagnostic));
+        let environment = Environment {
+            sources: &sources,
+            types: &types,
+        };
+        let Some(draft) = link::link(&flat, &environment, &mut report) else {
+            return Err(Error::load(sources, report.into_vec()));
+        };
+        let unbound = unbound_parameters(flat.main());
+        drop(flat);
+        let program =
+            Program::new(draft).map_err(|error| Error::from_core(sources.clone(), error))?;
+        Ok(Script {
+            program,
+            sources,
+            warnings: report.into_vec(),
+            unbound,
+        })
+    }
+}
+
+fn unbound_parameters(main: &Graph) -> Vec<Diagnostic> {
+    let unbound = main
+        .parameters
+        .iter()
+        .filter(|parameter| main[parameter.object].literal.is_none());
+    let errors = unbound
+        .take(limits::DIAGNOSTICS)
+        .map(|parameter| match &parameter.name {
+            Some(name) => Diagnostic::error(format!("the parameter `{name}` has no value"))
+                .label(parameter.span, "")
+                .remedy(format!(
+                    "put `{name}=VALUE` after the script's name, or give it a default in the script"
+                )),
+            None => Diagnostic::error("this parameter has no value, and no name to give it one by")
+                .label(parameter.span, ""),
+        });
+    errors.collect()
+}
+
+/// A script that has been loaded and checked. It can run many times, from many threads.
+pub struct Script {
+    program: Program,
+    pub(crate) sources: Arc<Sources>,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// An error for each parameter without a value. A file that has some can be checked, not run.
+    unbound: Vec<Diagnostic>,
+}
+
+impl Script {
+    /// Its warnings, with source excerpts. The text is empty if there are none.
+    pub fn warnings(&self) -> String {
+        Rendered::plain(&self.sources, &self.warnings).to_string()
+    }
+
+    /// Runs it to the end.
+    pub fn run(&self, options: &Options) -> Result<(), Error> {
+        self.require_arguments()?;
+        // SAFETY: the draft has no results, and its only parameters are the unbound ones.
+        let outcome = unsafe { self.program.run(&[], options) };
+        outcome.map_err(|error| Error::from_core(self.sources.clone(), error))
+    }
+
+    pub(crate) fn require_arguments(&self) -> Result<(), Error> {
+        if self.unbound.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::load(self.sources.clone(), self.unbound.clone()))
+        }
+    }
+}
+
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.sources.files().first().map(|file| &file.path);
+        f.debug_struct("Script")
+            .field("path", &path)
+            .finish_non_exhaustive()
+    }
+}

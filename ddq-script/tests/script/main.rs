@@ -1,0 +1,11 @@
+//! Scripts, through the program and through the library.
+
+mod cases;
+mod command_line;
+mod families;
+mod faults;
+mod limits;
+mod original;
+mod program;
+mod registered;
+mod text;

@@ -1,0 +1,121 @@
+//! Runs the `ddq-script` program.
+
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+/// Every schedule that a script is tried under.
+pub const SCHEDULES: [&[&str]; 6] = [
+    &["--threads", "1"],
+    &["--threads", "2"],
+    &["--threads", "8"],
+    &["--threads", "1", "--no-opt"],
+    &["--threads", "2", "--no-opt"],
+    &["--threads", "8", "--no-opt"],
+];
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Outcome {
+    /// It finished, with this output and no warning.
+    #[track_caller]
+    pub fn prints(&self, out: &str) {
+        assert_eq!((self.status, &*self.out, &*self.err), (Some(0), out, ""));
+    }
+
+    /// It ended with this status, and said all of these.
+    #[track_caller]
+    pub fn says(&self, status: i32, parts: &[&str]) {
+        assert_eq!(self.status, Some(status), "{}", self.err);
+        for part in parts {
+            assert!(self.err.contains(part), "no {part:?} in:\n{}", self.err);
+        }
+    }
+
+    /// It was refused before anything fired.
+    #[track_caller]
+    pub fn refused(&self, parts: &[&str]) {
+        self.says(2, parts);
+        assert_eq!(self.out, "");
+    }
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn command(directory: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ddq-script"));
+    command
+        .current_dir(directory)
+        .env_remove("DDQ_PATH")
+        .env_remove("DDQ_THREADS");
+    command
+}
+
+/// Waits for the end, and fails if it hangs.
+pub fn wait(child: &mut Child) -> ExitStatus {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_secs(120) {
+        match child.try_wait().unwrap() {
+            Some(status) => return status,
+            None => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+    child.kill().unwrap();
+    panic!("the program hangs");
+}
+
+pub fn outcome(command: &mut Command) -> Outcome {
+    let files = [(); 2].map(|()| tempfile::tempfile().unwrap());
+    command
+        .stdout(files[0].try_clone().unwrap())
+        .stderr(files[1].try_clone().unwrap());
+    let status = wait(&mut command.spawn().unwrap()).code();
+    let [out, err] = files.map(|mut file| {
+        let mut text = String::new();
+        file.rewind().unwrap();
+        file.read_to_string(&mut text).unwrap();
+        text
+    });
+    Outcome { status, out, err }
+}
+
+/// A temporary working directory.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Folder(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.0.path().to_owned()
+    }
+
+    pub fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+        self
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        outcome(command(&self.path()).args(arguments))
+    }
+
+    /// Runs `text` as `main.ddq`.
+    pub fn main(self, text: impl AsRef<[u8]>) -> Outcome {
+        self.file("main.ddq", text).run(&["main.ddq"])
+    }
+}
+
+pub fn script(text: impl AsRef<[u8]>) -> Outcome {
+    Folder::new().main(text)
+}
