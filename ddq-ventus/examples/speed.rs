@@ -43,13 +43,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         for simd in Simd::available() {
             let options = Options::new().simd(simd);
             let (count, _) = simulate(&options)?;
-            let mut time = |pool: &rayon::ThreadPool| {
-                pool.install(|| median(|| simulate(&options).expect("it ran before").1))
-            };
-            let [one, two] = pools
-                .each_ref()
-                .map(&mut time)
-                .map(|time| time.as_secs_f64());
+            // Turns are short and alternate, so that a busy spell of the host affects both alike.
+            let (start, mut best) = (Instant::now(), [Duration::MAX; 2]);
+            while start.elapsed() < Duration::from_secs(3) {
+                for (pool, best) in pools.iter().zip(&mut best) {
+                    let run = || simulate(&options).expect("it ran before").1;
+                    *best = pool
+                        .install(|| shortest(Duration::from_millis(50), run))
+                        .min(*best);
+                }
+            }
+            let [one, two] = best.map(|time| time.as_secs_f64());
             let rate = |seconds| count as f64 / seconds / 1e6;
             let slowdown = plain.map_or("".into(), |t| format!("{:.1}×", one / t.as_secs_f64()));
             let (gain, one, two) = (one / two, rate(one), rate(two));
@@ -61,14 +65,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-/// The median of the times reported in a third of a second, and at least five runs.
-fn median(mut run: impl FnMut() -> Duration) -> Duration {
-    let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 5 || start.elapsed() < Duration::from_millis(333) {
-        times.push(run());
+/// The shortest of the times that repeated runs report.
+fn shortest(period: Duration, mut run: impl FnMut() -> Duration) -> Duration {
+    let (start, mut best) = (Instant::now(), run());
+    while start.elapsed() < period {
+        best = best.min(run());
     }
-    times.sort();
-    times[times.len() / 2]
+    best
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
@@ -110,7 +113,7 @@ fn nn(dir: &Path) -> Result<Workload, Error> {
             *distance = ((lat - a) * (lat - a) + (lng - b) * (lng - b)).sqrt();
         }
     };
-    let plain = Some(median(|| timed(&mut plain).1));
+    let plain = Some(shortest(Duration::from_secs(1), || timed(&mut plain).1));
     let mut distances = vec![0.0f32; places.len()];
     let simulate = move |options: &Options| {
         distances.fill(-1.0);
@@ -195,7 +198,7 @@ fn bfs(dir: &Path) -> Result<Workload, Error> {
         edges.extend((0..count).map(|_| rng.u32(..N)));
     }
     let mut expected = Vec::new();
-    let plain = Some(median(|| {
+    let plain = Some(shortest(Duration::from_secs(1), || {
         let mut search = Search::new(nodes.len());
         let ((), time) = timed(|| while search.round(&nodes, &edges) {});
         expected = search.cost;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::image::{BUFFER_BASE, PAGE, PROGRAM_BASE};
+use crate::image::{BUFFER_BASE, LOCAL_BASE, PAGE, PROGRAM_BASE};
 use crate::launch::{check_lanes, check_sizes};
 use crate::{Error, file, limits, sim};
 
@@ -103,6 +103,8 @@ impl Dump {
             let bytes = bytes[..len].to_vec();
             if base == PROGRAM_BASE {
                 dump.code = Some(bytes);
+            } else if (LOCAL_BASE..PROGRAM_BASE).contains(&base) {
+                // A `__local` argument, which each workgroup has to itself.
             } else if base != dump.private_base || len > 0 {
                 let size = table[2 * count + i].max(len as u64);
                 if size > limits::DEVICE_MEMORY as u64 {

@@ -19,7 +19,7 @@ pub const CODE: usize = 4 << 20;
 /// Bytes of a program's code and data, once loaded.
 pub const IMAGE: usize = 64 << 20;
 /// Bytes of assembly text.
-pub const SOURCE: usize = 64 << 20;
+pub const SOURCE: usize = 16 << 20;
 /// Bytes of an ELF file, or of either file of a launch dump.
 pub const FILE: usize = 512 << 20;
 /// Bytes of a symbol's name.

@@ -147,12 +147,16 @@ impl Parser<'_> {
 }
 
 /// A value as `bits` bits, whether it was meant as signed or not.
-pub fn truncate(value: i64, bits: u32) -> Result<u32, String> {
+fn truncate(value: i64, bits: u32) -> Result<u32, String> {
     if (-1 << (bits - 1)..1 << bits).contains(&value) {
         Ok(value as u32)
     } else {
         Err(format!("{value} does not fit in {bits} bits"))
     }
+}
+
+pub fn bytes(value: i64, size: usize) -> Result<Vec<u8>, String> {
+    Ok(truncate(value, 8 * size as u32)?.to_le_bytes()[..size].to_vec())
 }
 
 pub fn word(value: i64) -> Result<u32, String> {

@@ -8,12 +8,13 @@ get_global_id:
     slli    t1, t2, 2
     add     t0, t0, t1
     csrr    t1, gidx
-    beqz    t2, 1f
+    beqz    t2, .Lget_global_id
     csrr    t1, gidy
     addi    t2, t2, -1
-    beqz    t2, 1f
+    beqz    t2, .Lget_global_id
     csrr    t1, gidz
-1:  lw      t2, 24(t0)          # local size
+.Lget_global_id:
+    lw      t2, 24(t0)          # local size
     mul     t1, t1, t2
     lw      t2, 36(t0)          # global offset
     add     t2, t1, t2
@@ -28,16 +29,17 @@ __local_id_plus_t2:
     csrr    t0, tid
     vid.v   v0
     vadd.vx v0, v0, t0
-    beqz    t1, 1f
+    beqz    t1, .Llocal_id_plus_t2
     csrr    t0, knl
     lw      t0, 24(t0)
     vdivu.vx v0, v0, t0
     addi    t0, t1, -1
-    beqz    t0, 1f
+    beqz    t0, .Llocal_id_plus_t2
     csrr    t0, knl
     lw      t0, 28(t0)
     vdivu.vx v0, v0, t0
-1:  csrr    t0, knl
+.Llocal_id_plus_t2:
+    csrr    t0, knl
     slli    t1, t1, 2
     add     t0, t0, t1
     lw      t0, 24(t0)
@@ -48,12 +50,13 @@ __local_id_plus_t2:
 get_group_id:
     vmv.x.s t2, v0
     csrr    t1, gidx
-    beqz    t2, 1f
+    beqz    t2, .Lget_group_id
     csrr    t1, gidy
     addi    t2, t2, -1
-    beqz    t2, 1f
+    beqz    t2, .Lget_group_id
     csrr    t1, gidz
-1:  vmv.v.x v0, t1
+.Lget_group_id:
+    vmv.v.x v0, t1
     ret
 
 get_global_size:

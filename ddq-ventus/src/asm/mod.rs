@@ -199,10 +199,7 @@ fn encode(
             .words(address, lookup)?
             .flat_map(u32::to_le_bytes)
             .collect(),
-        Item::Value(size, text) => {
-            let value = expr::truncate(expr::evaluate(&text, lookup)?, 8 * size as u32)?;
-            value.to_le_bytes()[..size].to_vec()
-        }
+        Item::Value(size, text) => expr::bytes(expr::evaluate(&text, lookup)?, size)?,
         Item::Bytes(bytes) => bytes,
         // Execution may run through the padding.
         Item::Align(to) if in_code && address.is_multiple_of(4) => NOP

@@ -71,6 +71,20 @@ impl Source {
         .push((self.line, item));
     }
 
+    /// Adds to the last item if it can, so that a large table costs little more than its bytes.
+    fn bytes(&mut self, bytes: &[u8]) {
+        match (if self.in_data {
+            &mut self.data
+        } else {
+            &mut self.text
+        })
+        .last_mut()
+        {
+            Some((line, Item::Bytes(earlier))) if *line == self.line => earlier.extend(bytes),
+            _ => self.push(Item::Bytes(bytes.to_vec())),
+        }
+    }
+
     fn constant(&self, name: &str) -> Result<i64, String> {
         let value = self.constants.get(name).copied();
         value.ok_or_else(|| format!("{} is not a constant defined above", quote(name)))
@@ -159,16 +173,19 @@ impl Source {
                     ".half" => 2,
                     _ => 4,
                 };
-                values
-                    .iter()
-                    .for_each(|&value| self.push(Item::Value(size, value.to_owned())));
+                for &text in values {
+                    match self.evaluate(text) {
+                        Ok(value) => self.bytes(&expr::bytes(value, size)?),
+                        Err(_) => self.push(Item::Value(size, text.to_owned())),
+                    }
+                }
             }
             (".float", values) => {
                 for value in values {
                     let float: f32 = value
                         .parse()
                         .map_err(|_| format!("{} is not a float", quote(value)))?;
-                    self.push(Item::Bytes(float.to_le_bytes().to_vec()));
+                    self.bytes(&float.to_le_bytes());
                 }
             }
             (".zero" | ".space", [size]) => {

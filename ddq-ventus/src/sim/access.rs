@@ -1,9 +1,10 @@
 //! Loads and stores of a whole warp. Each has a fast path for lanes that are aligned and in one
 //! region, and otherwise goes lane by lane, which also finds the lane at fault.
 
+use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::lanes::{Mask, each, union};
+use super::lanes::{Lanes, Mask, each, numbers};
 use super::memory::{Memory, View};
 use crate::isa::Width;
 use crate::{Cause, limits};
@@ -11,91 +12,135 @@ use crate::{Cause, limits};
 /// A cause and its lane.
 pub type Trap = (Cause, usize);
 
+/// Loads into the active lanes of `out`.
 #[inline(always)]
 pub fn gather<const N: usize>(
     memory: &mut Memory,
-    site: usize,
+    site: u8,
     addresses: &[u32; N],
     mask: &Mask<N>,
     width: Width,
-) -> Result<[u32; N], Trap> {
+    out: &mut Lanes<N>,
+) -> Result<(), Trap> {
     let first = addresses[mask.first()];
-    if let Ok((base, view)) = memory.view(site, first, Cause::LoadOutOfBounds) {
-        // Inactive lanes read what the first active one does, which spares a branch per lane.
-        let addresses = mask.select(addresses, &[first; N]);
-        let offsets: [u32; N] = each(|i| addresses[i].wrapping_sub(base));
-        if union::<N>(|i| offsets[i]) & (width.bytes() - 1) == 0
-            && let Some(words) = words_at(&view, &offsets)
-        {
-            return Ok(match width {
-                Width::Word => words,
-                _ => each(|i| width.extend(words[i] >> (offsets[i] % 4 * 8))),
-            });
-        }
+    let Ok((base, view)) = memory.view(site, first, Cause::LoadOutOfBounds) else {
+        return gather_slowly(memory, site, addresses, mask, width, out);
+    };
+    let start = first - base;
+    let offsets: [u32; N] = each(|i| addresses[i].wrapping_sub(base));
+    let mut words = Lanes([0; N]);
+    let found = mask.all_zero(|i| offsets[i] & (width.bytes() - 1))
+        && read_words(&view, start, &offsets, mask, &mut words.0).is_some();
+    if !found {
+        return gather_slowly(memory, site, addresses, mask, width, out);
     }
-    gather_slowly(memory, site, addresses, mask, width)
+    if width != Width::Word {
+        words.0 = each(|i| width.extend(words.0[i] >> (offsets[i] % 4 * 8)));
+    }
+    mask.write(out, &words.0);
+    Ok(())
 }
 
-/// The aligned word around each offset.
+/// Reads the aligned word around each active lane's offset. `start` is the first of those.
 #[inline(always)]
-fn words_at<const N: usize>(view: &View, offsets: &[u32; N]) -> Option<[u32; N]> {
-    let start = offsets[0] as usize / 4;
-    if union::<N>(|i| offsets[i] ^ offsets[0]) == 0 {
-        return Some([view.word(start)?; N]);
+fn read_words<const N: usize>(
+    view: &View,
+    start: u32,
+    offsets: &[u32; N],
+    mask: &Mask<N>,
+    out: &mut [u32; N],
+) -> Option<()> {
+    if mask.all_zero(|i| (offsets[i] ^ start) & !3) {
+        *out = [view.word(start as usize / 4)?; N];
+        return Some(());
     }
-    let mut out = [0; N];
+    let plain = |&word: &[u8; 4]| u32::from_le_bytes(word);
     let bytes = match view {
         View::ReadOnly(bytes) => &**bytes,
         View::Own(bytes) => &**bytes,
         View::Shared(shared) => {
-            for i in 0..N {
-                out[i] = shared.words.get(offsets[i] as usize / 4)?.load(Relaxed);
-            }
-            return Some(out);
+            return read_each(
+                shared.words,
+                |word| word.load(Relaxed),
+                start,
+                offsets,
+                mask,
+                out,
+            );
         }
     };
-    let words = bytes.as_chunks().0;
-    if union::<N>(|i| offsets[i] ^ offsets[0].wrapping_add(4 * i as u32)) == 0 {
-        let row: &[_; N] = words.get(start..)?.first_chunk()?;
-        return Some(each(|i| u32::from_le_bytes(row[i])));
+    read_each(bytes.as_chunks().0, plain, start, offsets, mask, out)
+}
+
+#[inline(always)]
+fn read_each<T, const N: usize>(
+    words: &[T],
+    read: impl Fn(&T) -> u32,
+    start: u32,
+    offsets: &[u32; N],
+    mask: &Mask<N>,
+    out: &mut [u32; N],
+) -> Option<()> {
+    if is_row(start, offsets, mask)
+        && let Some(row) = words.get(start as usize / 4..)?.first_chunk::<N>()
+    {
+        *out = each(|i| read(&row[i]));
+        return Some(());
     }
-    for i in 0..N {
-        out[i] = u32::from_le_bytes(*words.get(offsets[i] as usize / 4)?);
+    if mask.bits.count_ones() as usize <= N / 4 {
+        for lane in mask.lanes() {
+            out[lane] = read(words.get(offsets[lane] as usize / 4)?);
+        }
+        return Some(());
     }
-    Some(out)
+    // Inactive lanes read what the first active one does, which spares a branch for each lane.
+    let offsets = mask.select(offsets, &[start; N]);
+    let indexes: [u32; N] = each(|i| offsets[i] / 4);
+    // Reading them back from memory is faster than taking each out of a vector.
+    for (out, &index) in out.iter_mut().zip(black_box(&indexes)) {
+        *out = read(words.get(index as usize)?);
+    }
+    Some(())
+}
+
+/// Whether the active lanes name consecutive words, with lane 0 at `start`.
+#[inline(always)]
+fn is_row<const N: usize>(start: u32, addresses: &[u32; N], mask: &Mask<N>) -> bool {
+    let numbers = numbers::<N>();
+    mask.all_zero(|i| addresses[i] ^ start.wrapping_add(numbers[i] << 2))
 }
 
 #[inline(never)]
 fn gather_slowly<const N: usize>(
     memory: &mut Memory,
-    site: usize,
+    site: u8,
     addresses: &[u32; N],
     mask: &Mask<N>,
     width: Width,
-) -> Result<[u32; N], Trap> {
-    let mut out = [0; N];
+    out: &mut Lanes<N>,
+) -> Result<(), Trap> {
     for lane in mask.lanes() {
-        out[lane] = memory
+        out.0[lane] = memory
             .load(site, addresses[lane], width)
             .map_err(|cause| (cause, lane))?;
     }
-    Ok(out)
+    Ok(())
 }
 
 /// Stores in lane order, so the highest lane wins a clash.
 #[inline(always)]
 pub fn scatter<const N: usize>(
     memory: &mut Memory,
-    site: usize,
+    site: u8,
     addresses: &[u32; N],
     values: &[u32; N],
     mask: &Mask<N>,
     width: Width,
 ) -> Result<(), Trap> {
-    let first = addresses[0];
+    let first = addresses[mask.first()];
     if width == Width::Word
         && mask.is_full()
-        && union::<N>(|i| addresses[i] ^ first.wrapping_add(4 * i as u32)) == 0
+        && is_row(first, addresses, mask)
         && let Ok((base, view)) = memory.view(site, first, Cause::StoreOutOfBounds)
         && store_row(view, (first - base) as usize, values).is_some()
     {
@@ -126,7 +171,7 @@ fn store_row<const N: usize>(view: View, offset: usize, values: &[u32; N]) -> Op
 #[inline(never)]
 fn scatter_lanes<const N: usize>(
     memory: &mut Memory,
-    site: usize,
+    site: u8,
     addresses: &[u32; N],
     values: &[u32; N],
     mask: &Mask<N>,

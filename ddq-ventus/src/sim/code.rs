@@ -70,6 +70,39 @@ pub enum Kind {
     Illegal,
     /// Follows the last word.
     Outside,
+    // Pairs that compiled code is full of: this operation and the next, in one dispatch.
+    AddThenAdd,
+    AddThenSetRpc,
+    AddThenStore,
+    AddThenBroadcast,
+    AddThenJalr,
+    LoadThenAdd,
+    LoadThenLoad,
+    StoreThenAdd,
+    StoreThenStore,
+    ReadCsrThenLoad,
+    ReadCsrThenReadCsr,
+    StoreThenLoad,
+}
+
+impl Kind {
+    fn then(self, next: Self) -> Self {
+        match (self, next) {
+            (Self::Add, Self::Add) => Self::AddThenAdd,
+            (Self::Add, Self::SetRpc) => Self::AddThenSetRpc,
+            (Self::Add, Self::StoreWord) => Self::AddThenStore,
+            (Self::Add, Self::Broadcast) => Self::AddThenBroadcast,
+            (Self::Add, Self::Jalr) => Self::AddThenJalr,
+            (Self::LoadWord, Self::Add) => Self::LoadThenAdd,
+            (Self::LoadWord, Self::LoadWord) => Self::LoadThenLoad,
+            (Self::StoreWord, Self::Add) => Self::StoreThenAdd,
+            (Self::StoreWord, Self::StoreWord) => Self::StoreThenStore,
+            (Self::ReadCsr, Self::LoadWord) => Self::ReadCsrThenLoad,
+            (Self::ReadCsr, Self::ReadCsr) => Self::ReadCsrThenReadCsr,
+            (Self::StoreWord, Self::LoadWord) => Self::StoreThenLoad,
+            _ => self,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +115,8 @@ pub struct Op {
     pub a: u8,
     pub b: u8,
     pub c: u8,
+    /// The low bits of its index, by which a memory access remembers its region.
+    pub site: u8,
     /// A constant, or for a direct jump the index of its target.
     pub imm: u32,
 }
@@ -94,6 +129,7 @@ const ILLEGAL: Op = Op {
     a: 0,
     b: 0,
     c: 0,
+    site: 0,
     imm: 0,
 };
 
@@ -127,7 +163,10 @@ impl Code {
             if inst.def.destination().is_some_and(|reg| reg.vector) {
                 written[usize::from(inst.reg(Field::Rd))] = true;
             }
-            let op = code.lower(&inst, code.address(at));
+            let op = Op {
+                site: at as u8,
+                ..code.lower(&inst, code.address(at))
+            };
             if at == index {
                 code.ops.push(op);
             } else {
@@ -143,6 +182,9 @@ impl Code {
             kind: Kind::Outside,
             ..ILLEGAL
         });
+        for next in 1..code.ops.len() {
+            code.ops[next - 1].kind = code.ops[next - 1].kind.then(code.ops[next].kind);
+        }
         code.written = (0..=255).filter(|&n| written[usize::from(n)]).collect();
         code
     }

@@ -2,10 +2,12 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use super::access::{self, Trap};
+use super::access::Trap;
 use super::code::{Code, Kind};
-use super::lanes::{Mask, each, union};
+use super::host::Host;
+use super::lanes::{Mask, numbers};
 use super::memory::Memory;
+use super::vector::{self, offset};
 use super::warp::{Deferred, Warp};
 use crate::Cause;
 use crate::isa::{Csr, Width, rounding};
@@ -31,6 +33,7 @@ pub struct Turn {
 /// Nothing is counted per instruction: between jumps, the count is the distance covered.
 #[inline(always)]
 pub fn run<const N: usize, const STEP: bool>(
+    host: impl Host,
     warp: &mut Warp<N>,
     code: &Code,
     memory: &mut Memory,
@@ -113,9 +116,9 @@ pub fn run<const N: usize, const STEP: bool>(
         macro_rules! diverge {
             (|$a:ident, $b:ident| $test:expr) => {{
                 let (a, b) = (&v!(a), &v!(b));
-                let holds = union::<N>(|i| {
+                let holds = warp.mask.filter(|i| {
                     let ($a, $b) = (a[i], b[i]);
-                    if $test { 1 << i } else { 0 }
+                    $test
                 });
                 let active = warp.mask.bits;
                 let taken = (holds ^ u32::from(op.c).wrapping_neg()) & active;
@@ -128,16 +131,69 @@ pub fn run<const N: usize, const STEP: bool>(
                 }
             }};
         }
-        macro_rules! addresses {
-            () => {{
-                let (a, offset) = (&v!(a), x!(b).wrapping_add(op.imm));
-                each::<N>(|i| a[i].wrapping_add(offset))
+        // Long vector operations are functions of their own, which leaves this loop its registers.
+        macro_rules! call {
+            ($function:path $(, $argument:expr)*) => {{
+                let warp = &mut *warp;
+                lanes!(host.call(#[inline(always)] || $function(warp, op $(, $argument)*)))
             }};
         }
-        macro_rules! strides {
+
+        // The operations that also run in pairs.
+        macro_rules! add {
+            () => {
+                x!(d) = x!(a).wrapping_add(x!(b)).wrapping_add(op.imm)
+            };
+        }
+        macro_rules! broadcast {
+            () => {
+                set!([x!(b).wrapping_add(op.imm); N])
+            };
+        }
+        macro_rules! read_csr {
+            () => {
+                x!(d) = warp.csr[usize::from(op.c)]
+            };
+        }
+        macro_rules! set_rpc {
             () => {{
-                let (base, stride) = (x!(a), x!(b) + op.imm);
-                each::<N>(|i| base.wrapping_add(stride.wrapping_mul(i as u32)))
+                let rpc = x!(a).wrapping_add(op.imm);
+                (warp.csr[Csr::Rpc as usize], x!(d)) = (rpc, rpc);
+            }};
+        }
+        macro_rules! jalr {
+            () => {{
+                let target = code.index(x!(a).wrapping_add(op.imm) & !1);
+                x!(d) = code.address(pc);
+                jump!(target);
+            }};
+        }
+        macro_rules! load {
+            () => {{
+                let address = x!(a).wrapping_add(op.imm);
+                x!(d) = match memory.local.word(address) {
+                    Some(word) => u32::from_le_bytes(*word),
+                    None => scalar!(memory.load(op.site, address, Width::Word)),
+                };
+            }};
+        }
+        macro_rules! store {
+            () => {{
+                let address = x!(a).wrapping_add(op.imm);
+                match memory.local.word(address) {
+                    Some(word) => *word = x!(b).to_le_bytes(),
+                    None => scalar!(memory.store(op.site, address, Width::Word, x!(b))),
+                }
+            }};
+        }
+        macro_rules! pair {
+            ($first:ident, $second:ident) => {{
+                $first!();
+                if !STEP {
+                    (last, op) = (pc, &ops[pc]);
+                    pc += 1;
+                    $second!();
+                }
             }};
         }
 
@@ -148,7 +204,7 @@ pub fn run<const N: usize, const STEP: bool>(
                     pc += 1;
                     continue;
                 }
-                Kind::Add => x!(d) = x!(a).wrapping_add(x!(b)).wrapping_add(op.imm),
+                Kind::Add => add!(),
                 Kind::Scalar => x!(d) = op.func.apply(x!(a), x!(b).wrapping_add(op.imm), 0),
                 Kind::Float => {
                     let dynamic = op.imm == rounding::DYNAMIC;
@@ -160,31 +216,18 @@ pub fn run<const N: usize, const STEP: bool>(
                     let value = rounding::apply(op.func, mode, x!(a), x!(b), x!(c));
                     x!(d) = scalar!(value.ok_or(Cause::IllegalInstruction));
                 }
-                Kind::Broadcast => set!([x!(b).wrapping_add(op.imm); N]),
-                Kind::AddScalar => set!(addresses!()),
-                Kind::Vector | Kind::VectorScalar => {
-                    if warp.csr[Csr::Frm as usize] == rounding::NEAREST {
-                        let b = match op.kind {
-                            Kind::Vector => v!(b),
-                            _ => [x!(b).wrapping_add(op.imm); N],
-                        };
-                        set!(op.func.apply_lanes(&v!(a), &b, &v!(c)));
-                    } else {
-                        lanes!(warp.round_lanes(op));
-                    }
-                }
-                Kind::LaneId => set!(each(|i| i as u32)),
+                Kind::Broadcast => broadcast!(),
+                Kind::AddScalar => set!(offset(warp, op)),
+                Kind::Vector => call!(vector::arithmetic::<N, false>),
+                Kind::VectorScalar => call!(vector::arithmetic::<N, true>),
+                Kind::LaneId => set!(*numbers()),
                 Kind::ToScalar => x!(d) = v!(b)[warp.mask.bits.ilog2() as usize % N],
 
                 Kind::Jal => {
                     x!(d) = code.address(pc);
                     jump!(op.imm);
                 }
-                Kind::Jalr => {
-                    let target = code.index(x!(a).wrapping_add(op.imm) & !1);
-                    x!(d) = code.address(pc);
-                    jump!(target);
-                }
+                Kind::Jalr => jalr!(),
                 Kind::Beq => branch!(x!(a) == x!(b)),
                 Kind::Bne => branch!(x!(a) != x!(b)),
                 Kind::Blt => branch!((x!(a) as i32) < x!(b) as i32),
@@ -194,10 +237,7 @@ pub fn run<const N: usize, const STEP: bool>(
                 Kind::VectorEq => diverge!(|a, b| a == b),
                 Kind::VectorLt => diverge!(|a, b| (a as i32) < b as i32),
                 Kind::VectorLtu => diverge!(|a, b| a < b),
-                Kind::SetRpc => {
-                    let rpc = x!(a).wrapping_add(op.imm);
-                    (warp.csr[Csr::Rpc as usize], x!(d)) = (rpc, rpc);
-                }
+                Kind::SetRpc => set_rpc!(),
                 Kind::Join => {
                     if let Some(next) = warp.stack.pop_if(|top| top.rpc == code.address(pc - 1)) {
                         warp.mask = Mask::new(next.lanes);
@@ -213,74 +253,43 @@ pub fn run<const N: usize, const STEP: bool>(
                     };
                 }
 
-                Kind::LoadWord => {
-                    let address = x!(a).wrapping_add(op.imm);
-                    x!(d) = match memory.local.word(address) {
-                        Some(word) => u32::from_le_bytes(*word),
-                        None => scalar!(memory.load(pc, address, Width::Word)),
-                    };
-                }
-                Kind::StoreWord => {
-                    let address = x!(a).wrapping_add(op.imm);
-                    match memory.local.word(address) {
-                        Some(word) => *word = x!(b).to_le_bytes(),
-                        None => scalar!(memory.store(pc, address, Width::Word, x!(b))),
-                    }
-                }
+                Kind::LoadWord => load!(),
+                Kind::StoreWord => store!(),
                 Kind::Load => {
-                    x!(d) = scalar!(memory.load(pc, x!(a).wrapping_add(op.imm), op.width))
+                    x!(d) = scalar!(memory.load(op.site, x!(a).wrapping_add(op.imm), op.width))
                 }
                 Kind::Store => {
-                    scalar!(memory.store(pc, x!(a).wrapping_add(op.imm), op.width, x!(b)))
+                    scalar!(memory.store(op.site, x!(a).wrapping_add(op.imm), op.width, x!(b)))
                 }
-                Kind::Gather | Kind::StridedLoad => {
-                    let addresses = if op.kind == Kind::Gather {
-                        addresses!()
-                    } else {
-                        strides!()
-                    };
-                    set!(lanes!(access::gather(
-                        memory, pc, &addresses, &warp.mask, op.width
-                    )));
-                }
-                Kind::Scatter | Kind::StridedStore => {
-                    let addresses = if op.kind == Kind::Scatter {
-                        addresses!()
-                    } else {
-                        strides!()
-                    };
-                    lanes!(access::scatter(
-                        memory,
-                        pc,
-                        &addresses,
-                        &v!(d),
-                        &warp.mask,
-                        op.width
-                    ));
-                }
-                Kind::PrivateLoad => {
-                    set!(lanes!(warp.private.load(
-                        memory,
-                        &addresses!(),
-                        &warp.mask,
-                        op.width
-                    )));
-                }
-                Kind::PrivateStore => {
-                    lanes!(
-                        warp.private
-                            .store(memory, &addresses!(), &v!(d), &warp.mask, op.width)
-                    );
-                }
+                Kind::Gather => call!(vector::load::<N, false>, memory),
+                Kind::Scatter => call!(vector::store::<N, false>, memory),
+                Kind::StridedLoad => call!(vector::load::<N, true>, memory),
+                Kind::StridedStore => call!(vector::store::<N, true>, memory),
+                Kind::PrivateLoad => call!(vector::load_private, memory),
+                Kind::PrivateStore => call!(vector::store_private, memory),
                 Kind::Atomic | Kind::LoadReserved | Kind::StoreConditional => {
-                    lanes!(warp.atomic(op, pc, memory));
+                    lanes!(warp.atomic(op, memory));
                 }
 
-                Kind::ReadCsr => x!(d) = warp.csr[usize::from(op.c)],
+                Kind::ReadCsr => read_csr!(),
                 Kind::ChangeCsr => warp.change_csr(op),
                 Kind::SetLength => x!(d) = (x!(a) | op.imm).min(warp.csr[Csr::Numt as usize]),
                 Kind::Fence => fence(Ordering::SeqCst),
                 Kind::Nothing => {}
+
+                Kind::AddThenAdd => pair!(add, add),
+                Kind::AddThenSetRpc => pair!(add, set_rpc),
+                Kind::AddThenStore => pair!(add, store),
+                Kind::AddThenBroadcast => pair!(add, broadcast),
+                Kind::AddThenJalr => pair!(add, jalr),
+                Kind::LoadThenAdd => pair!(load, add),
+                Kind::LoadThenLoad => pair!(load, load),
+                Kind::StoreThenAdd => pair!(store, add),
+                Kind::StoreThenStore => pair!(store, store),
+                Kind::ReadCsrThenLoad => pair!(read_csr, load),
+                Kind::ReadCsrThenReadCsr => pair!(read_csr, read_csr),
+                Kind::StoreThenLoad => pair!(store, load),
+
                 Kind::Illegal => fault!(Cause::IllegalInstruction),
                 Kind::Outside => fault!(Cause::BadJump(code.address(last))),
             }

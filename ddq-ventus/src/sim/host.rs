@@ -1,57 +1,76 @@
-//! Compiles the interpreter for each kind of host vector instructions, and picks one.
+//! Compiles code for each kind of host vector instructions, and picks one at run time.
 
 #![allow(unsafe_code)]
 
 use super::worker::Worker;
 use crate::{Error, Simd};
 
+/// Proof that the host has a kind of vector instructions.
+pub trait Host: Copy {
+    /// Runs an `#[inline(always)]` closure in a function of its own that uses them.
+    fn call<R>(self, work: impl FnOnce() -> R) -> R;
+}
+
+#[derive(Clone, Copy)]
+pub struct Portable;
+
+impl Host for Portable {
+    #[inline(never)]
+    fn call<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+macro_rules! host {
+    ($name:ident: $($feature:tt)*) => {
+        #[derive(Clone, Copy)]
+        struct $name(());
+
+        impl $name {
+            fn detect() -> Option<Self> {
+                ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
+            }
+        }
+
+        impl Host for $name {
+            #[inline(always)]
+            fn call<R>(self, work: impl FnOnce() -> R) -> R {
+                #[inline(never)]
+                $(#[target_feature(enable = $feature)])*
+                fn enabled<R>(work: impl FnOnce() -> R) -> R {
+                    work()
+                }
+                // SAFETY: only `detect` makes a `Self`, and it has found every one of the features.
+                unsafe { enabled(work) }
+            }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+host!(Avx2: "avx2" "fma" "bmi1" "bmi2" "popcnt");
+#[cfg(target_arch = "x86_64")]
+host!(Avx512: "avx2" "fma" "bmi1" "bmi2" "popcnt" "avx512f" "avx512vl" "avx512dq" "avx512bw");
+
 pub fn is_available(simd: Simd) -> bool {
     match simd {
-        Simd::Portable => true,
         #[cfg(target_arch = "x86_64")]
-        Simd::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
+        Simd::Avx2 => Avx2::detect().is_some(),
         #[cfg(target_arch = "x86_64")]
-        Simd::Avx512 => {
-            is_available(Simd::Avx2)
-                && is_x86_feature_detected!("avx512f")
-                && is_x86_feature_detected!("avx512vl")
-                && is_x86_feature_detected!("avx512dq")
-                && is_x86_feature_detected!("avx512bw")
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        _ => false,
+        Simd::Avx512 => Avx512::detect().is_some(),
+        _ => simd == Simd::Portable,
     }
 }
 
 /// Runs the worker with the best instructions that the host has, up to `most`.
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub fn work<const N: usize>(worker: &mut Worker<N>, most: Simd) -> Result<(), Error> {
-    match Simd::ALL
-        .iter()
-        .rfind(|&&simd| simd <= most && is_available(simd))
-    {
-        // SAFETY: the host has every feature that the function enables.
-        #[cfg(target_arch = "x86_64")]
-        Some(Simd::Avx512) => unsafe { avx512(worker) },
-        // SAFETY: as above.
-        #[cfg(target_arch = "x86_64")]
-        Some(Simd::Avx2) => unsafe { avx2(worker) },
-        _ => portable(worker),
+    #[cfg(target_arch = "x86_64")]
+    if let Some(host) = Avx512::detect().filter(|_| most >= Simd::Avx512) {
+        return worker.work::<false>(host);
+    } else if let Some(host) = Avx2::detect().filter(|_| most >= Simd::Avx2) {
+        return worker.work::<false>(host);
     }
-}
-
-#[inline(never)]
-fn portable<const N: usize>(worker: &mut Worker<N>) -> Result<(), Error> {
-    worker.work::<false>()
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
-fn avx2<const N: usize>(worker: &mut Worker<N>) -> Result<(), Error> {
-    worker.work::<false>()
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")]
-fn avx512<const N: usize>(worker: &mut Worker<N>) -> Result<(), Error> {
-    worker.work::<false>()
+    worker.work::<false>(Portable)
 }

@@ -17,7 +17,7 @@ pub fn each<const N: usize>(lane: impl Fn(usize) -> u32) -> [u32; N] {
 
 /// The bitwise or over all lanes.
 #[inline(always)]
-pub fn union<const N: usize>(lane: impl Fn(usize) -> u32) -> u32 {
+fn union<const N: usize>(lane: impl Fn(usize) -> u32) -> u32 {
     let mut all = 0;
     for i in 0..N {
         all |= lane(i);
@@ -25,20 +25,48 @@ pub fn union<const N: usize>(lane: impl Fn(usize) -> u32) -> u32 {
     all
 }
 
-/// The active lanes, never none: one bit each, and again one word each.
+/// The number of each lane. Hiding its values keeps the compiler from simplifying some lanes of a
+/// loop, after which it could not treat them all alike.
+#[inline(always)]
+pub fn numbers<const N: usize>() -> &'static [u32; N] {
+    static NUMBERS: Lanes<32> = Lanes([
+        0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,
+        25, 26, 27, 28, 29, 30, 31,
+    ]);
+    std::hint::black_box(&NUMBERS)
+        .0
+        .first_chunk()
+        .expect("at most 32 lanes")
+}
+
+/// The active lanes, of which there is at least one.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Mask<const N: usize> {
+    /// All ones in each active lane.
+    words: Lanes<N>,
+    /// Its own bit in each active lane.
+    own_bits: Lanes<N>,
     pub bits: u32,
-    pub words: Lanes<N>,
 }
 
 impl<const N: usize> Mask<N> {
     #[inline(always)]
     pub fn new(bits: u32) -> Self {
+        let numbers = numbers::<N>();
+        let own_bits = each(|i| bits & 1u32.wrapping_shl(numbers[i]));
+        let words = each(|i| if own_bits[i] != 0 { !0 } else { 0 });
         Self {
+            words: Lanes(words),
+            own_bits: Lanes(own_bits),
             bits,
-            words: Lanes(each(|i| if bits & 1 << i != 0 { !0 } else { 0 })),
         }
+    }
+
+    /// The bits of the active lanes in which a test holds.
+    #[inline(always)]
+    pub fn filter(&self, test: impl Fn(usize) -> bool) -> u32 {
+        union::<N>(|i| self.own_bits.0[i] & u32::from(test(i)).wrapping_neg())
     }
 
     #[inline(always)]
@@ -59,7 +87,12 @@ impl<const N: usize> Mask<N> {
 
     #[inline(always)]
     pub fn write(&self, register: &mut Lanes<N>, values: &[u32; N]) {
-        register.0 = self.select(values, &register.0);
+        // Not reading the old value lets this start before the register's last write is done.
+        register.0 = if self.is_full() {
+            *values
+        } else {
+            self.select(values, &register.0)
+        };
     }
 
     /// Whether a value is zero in every active lane.

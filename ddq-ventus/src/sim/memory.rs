@@ -66,7 +66,7 @@ pub enum View<'a> {
 pub struct Memory<'a> {
     /// In address order.
     regions: &'a [Region<'a>],
-    /// The region that each instruction used last, by the low bits of its index.
+    /// The region that each instruction used last, by its `site`.
     recent: [u16; 256],
     pub local: Local,
     /// Local arguments, then private memory, as far as they have been touched.
@@ -101,14 +101,17 @@ impl<'a> Memory<'a> {
     #[inline(always)]
     pub fn view(
         &mut self,
-        site: usize,
+        site: u8,
         address: u32,
         missing: fn(u32) -> Cause,
     ) -> Result<(u32, View<'_>), Cause> {
         if Local::covers(address) {
             return Ok((address & !(PAGE - 1), View::Own(self.local.page(address)?)));
         }
-        let region = match self.regions.get(usize::from(self.recent[site % 256])) {
+        let region = match self
+            .regions
+            .get(usize::from(self.recent[usize::from(site)]))
+        {
             Some(region) if region.contains(address) => region,
             _ => self.search(site, address).ok_or_else(|| missing(address))?,
         };
@@ -121,17 +124,17 @@ impl<'a> Memory<'a> {
     }
 
     #[inline(never)]
-    fn search(&mut self, site: usize, address: u32) -> Option<&'a Region<'a>> {
+    fn search(&mut self, site: u8, address: u32) -> Option<&'a Region<'a>> {
         let index = self
             .regions
             .partition_point(|region| region.base <= address)
             .checked_sub(1)?;
-        self.recent[site % 256] = index as u16;
+        self.recent[usize::from(site)] = index as u16;
         Some(&self.regions[index]).filter(|region| region.contains(address))
     }
 
     #[inline(always)]
-    pub fn load(&mut self, site: usize, address: u32, width: Width) -> Result<u32, Cause> {
+    pub fn load(&mut self, site: u8, address: u32, width: Width) -> Result<u32, Cause> {
         let (base, view) = self.view(site, address, Cause::LoadOutOfBounds)?;
         let offset = address - base;
         let word = view
@@ -144,7 +147,7 @@ impl<'a> Memory<'a> {
     }
 
     #[cold]
-    fn load_bytes(&mut self, site: usize, address: u32, width: Width) -> Result<u32, Cause> {
+    fn load_bytes(&mut self, site: u8, address: u32, width: Width) -> Result<u32, Cause> {
         let mut bytes = [0; 4];
         for i in 0..width.bytes() {
             let at = address.wrapping_add(i);
@@ -160,15 +163,19 @@ impl<'a> Memory<'a> {
     }
 
     #[inline(always)]
-    pub fn store(
-        &mut self,
-        site: usize,
-        address: u32,
-        width: Width,
-        value: u32,
-    ) -> Result<(), Cause> {
+    pub fn store(&mut self, site: u8, address: u32, width: Width, value: u32) -> Result<(), Cause> {
         let (base, mut view) = self.view(site, address, Cause::StoreOutOfBounds)?;
-        match view.store((address - base) as usize, width.bytes(), value) {
+        let offset = (address - base) as usize;
+        // Each warp of a compiled kernel stores the same start-up values. Leaving those out keeps
+        // the cache line from moving between cores.
+        if matches!(view, View::Shared(_))
+            && width == Width::Word
+            && offset.is_multiple_of(4)
+            && view.word(offset / 4) == Some(value)
+        {
+            return Ok(());
+        }
+        match view.store(offset, width.bytes(), value) {
             Some(()) => Ok(()),
             None => self.store_bytes(site, address, width, value),
         }
@@ -177,7 +184,7 @@ impl<'a> Memory<'a> {
     #[cold]
     fn store_bytes(
         &mut self,
-        site: usize,
+        site: u8,
         address: u32,
         width: Width,
         value: u32,
@@ -201,7 +208,7 @@ impl<'a> Memory<'a> {
     /// Atomically replaces a word, unless `change` declines, and returns what it was.
     pub fn update(
         &mut self,
-        site: usize,
+        site: u8,
         address: u32,
         change: impl Fn(u32) -> Option<u32>,
     ) -> Result<u32, Cause> {

@@ -10,6 +10,7 @@ mod memory;
 mod shared;
 mod storage;
 mod trace;
+mod vector;
 mod warp;
 mod worker;
 
@@ -149,7 +150,6 @@ impl Job<'_> {
     }
 }
 
-#[inline(never)]
 fn trace(worker: &mut Worker<32>, _: crate::Simd) -> Result<(), Error> {
-    worker.work::<true>()
+    worker.work::<true>(host::Portable)
 }

@@ -45,15 +45,11 @@ impl<'a> Shared<'a> {
     }
 }
 
-/// Stores `size` bytes into a word. A store that would change nothing is left out, so that the
-/// cache line stays shared: each warp of a compiled kernel writes the same start-up values.
+/// Stores `size` bytes into a word, and leaves the others to whoever writes them.
 #[inline(always)]
 pub fn merge(word: &AtomicU32, offset: usize, size: u32, value: u32) {
     if size == 4 {
-        if word.load(Relaxed) != value {
-            word.store(value, Relaxed);
-        }
-        return;
+        return word.store(value, Relaxed);
     }
     let mask = ((1 << (8 * size)) - 1) << (8 * offset);
     let value = value << (8 * offset) & mask;

@@ -16,6 +16,7 @@ pub struct Deferred {
 }
 
 /// A warp of up to `N` lanes. Both register files have room for any `u8`, to spare bounds checks.
+#[repr(C)]
 pub struct Warp<const N: usize> {
     pub x: [u32; 256],
     pub v: Box<[Lanes<N>; 256]>,
@@ -94,16 +95,16 @@ impl<const N: usize> Warp<N> {
 
     /// Runs an atomic instruction once, or for each active lane in order.
     #[inline(never)]
-    pub fn atomic(&mut self, op: &Op, site: usize, memory: &mut Memory) -> Result<(), Trap> {
+    pub fn atomic(&mut self, op: &Op, memory: &mut Memory) -> Result<(), Trap> {
         let [d, a, b] = [op.d, op.a, op.b].map(usize::from);
         if op.c == 0 {
-            let result = self.atomic_once(op, site, memory, 0, self.x[a], self.x[b]);
+            let result = self.atomic_once(op, memory, 0, self.x[a], self.x[b]);
             self.x[d] = result.map_err(|cause| (cause, self.mask.first()))?;
             return Ok(());
         }
         for lane in self.mask.lanes() {
             let (address, value) = (self.v[a].0[lane], self.v[b].0[lane]);
-            let result = self.atomic_once(op, site, memory, lane, address, value);
+            let result = self.atomic_once(op, memory, lane, address, value);
             self.v[d].0[lane] = result.map_err(|cause| (cause, lane))?;
         }
         Ok(())
@@ -112,19 +113,18 @@ impl<const N: usize> Warp<N> {
     fn atomic_once(
         &mut self,
         op: &Op,
-        site: usize,
         memory: &mut Memory,
         lane: usize,
         address: u32,
         value: u32,
     ) -> Result<u32, Cause> {
         if op.kind == Kind::Atomic {
-            return memory.update(site, address, |old| Some(op.func.apply(old, value, 0)));
+            return memory.update(op.site, address, |old| Some(op.func.apply(old, value, 0)));
         }
         self.reserved.resize(N, None);
         if op.kind == Kind::LoadReserved {
             let old = memory
-                .update(site, address, |_| None)
+                .update(op.site, address, |_| None)
                 .map_err(|cause| match cause {
                     Cause::StoreOutOfBounds(at) => Cause::LoadOutOfBounds(at),
                     cause => cause,
@@ -134,7 +134,7 @@ impl<const N: usize> Warp<N> {
         }
         let reserved = self.reserved[lane].take();
         let holds = |old| reserved == Some((address, old));
-        let old = memory.update(site, address, |old| holds(old).then_some(value))?;
+        let old = memory.update(op.site, address, |old| holds(old).then_some(value))?;
         Ok((!holds(old)).into())
     }
 }

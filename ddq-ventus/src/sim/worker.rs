@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::access::Private;
 use super::execute::{self, Stop, Turn};
+use super::host::Host;
 use super::lanes::Mask;
 use super::memory::Memory;
 use super::warp::Warp;
@@ -53,13 +54,15 @@ impl<'a, const N: usize> Worker<'a, N> {
         }
     }
 
-    #[inline(always)]
-    pub fn work<const TRACE: bool>(&mut self) -> Result<(), Error> {
+    pub fn work<const TRACE: bool>(&mut self, host: impl Host) -> Result<(), Error> {
         let mut last = None;
         while let Some(groups) = self.progress.claim() {
             for group in groups {
                 self.group = group;
-                last = Some(self.run_group::<TRACE>()?);
+                last = Some(host.call(
+                    #[inline(always)]
+                    || self.run_group::<TRACE>(host),
+                )?);
             }
         }
         self.count();
@@ -71,7 +74,7 @@ impl<'a, const N: usize> Worker<'a, N> {
 
     /// Returns the index of the last instruction run.
     #[inline(always)]
-    fn run_group<const TRACE: bool>(&mut self) -> Result<usize, Error> {
+    fn run_group<const TRACE: bool>(&mut self, host: impl Host) -> Result<usize, Error> {
         let job = self.job;
         let code = job.program.decoded();
         let csr = self.group_csrs();
@@ -97,7 +100,13 @@ impl<'a, const N: usize> Worker<'a, N> {
                 .max(1);
             let turn = loop {
                 let mask = warp.mask.bits;
-                let turn = execute::run::<N, TRACE>(&mut warp, code, &mut self.memory, fuel as u32);
+                let turn = {
+                    let (warp, memory) = (&mut *warp, &mut self.memory);
+                    host.call(
+                        #[inline(always)]
+                        move || execute::run::<N, TRACE>(host, warp, code, memory, fuel as u32),
+                    )
+                };
                 if let Stop::Fault((cause, lane)) = turn.stop {
                     return Err(self.fault(cause, &warp, turn.last, lane));
                 }

@@ -103,7 +103,7 @@ fn mistakes_are_named_with_their_line() {
         ("li a0, 1 / 0", "divides by zero"),
         ("li a0, 1，", "unexpected '，'"),
         ("j nowhere", "`nowhere` is not defined"),
-        ("j 1f", "`1f` is not defined"),
+        ("call get_global_id; j 1f", "`1f` is not defined"),
         (
             "beq x0, x0, 1f; .zero 4096; 1:",
             "the distance 4100 is out of range",

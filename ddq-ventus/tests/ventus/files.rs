@@ -84,3 +84,16 @@ fn a_damaged_dump_is_refused_with_the_cause() {
         assert!(error.contains(message), "{message}: {error}");
     }
 }
+
+#[test]
+fn a_local_argument_of_a_dump_belongs_to_each_workgroup() {
+    let source = "k: lw t0, 0(a0); lw t1, 0(t0); bnez t1, 1f; sw t0, 0(t0); ret; 1: ebreak";
+    let program = Program::from_assembly(source).unwrap();
+    let (metadata, data) = dump(&program.kernel("k").unwrap(), Some(&[0]));
+    let [metadata, data] = [metadata, data].map(|text| text.replace("90000000", "7fffe000"));
+    let mut replay = Replay::new(&program);
+    replay
+        .run(&Dump::parse(&metadata, &data).unwrap(), &Options::new())
+        .unwrap();
+    assert_eq!(replay.buffer(0x7fff_e000), None);
+}
