@@ -127,6 +127,7 @@ macro_rules! tuples {
     (@ $before:tt) => {};
     (@ [$(($b:ident $bi:tt))*] ($t:ident $l:ident $_v:ident $i:tt) $(($p:ident $x:ident $w:ident $pi:tt))*) => {
         // SAFETY: no object holds a `Ref`, so each field is a parameter.
+        #[diagnostic::do_not_recommend]
         unsafe impl<$($b,)* $t, $l: Lends<$t> + ?Sized, $($p, $x: Argument<$p>),*>
             Arguments<($($b,)* Ref<$t>, $($p),*)> for ($($b,)* &$l, $($x),*)
         {

@@ -48,6 +48,10 @@ pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStrea
     let assertions = plain
         .map(|output| &output.ty)
         .map(|ty| quote_spanned!(ty.span()=> __ddq::Probe::<#ty>::refuse_result();));
+    // The scheduler may read a condition itself, and `bool` could name another type here.
+    let condition = attribute.selects.as_ref().and(inputs().next()).map(|ty| {
+        quote!(let _: ::core::marker::PhantomData<::core::primitive::bool> = ::core::marker::PhantomData::<#ty>;)
+    });
     let parts = Parts {
         composite: false,
         generics: bounded(function),
@@ -65,7 +69,7 @@ pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStrea
                 .collect(),
             outputs().map(|ty| (ty.clone(), false)).collect(),
         ],
-        assertions: assertions.collect(),
+        assertions: assertions.chain(condition).collect(),
     };
     items(function.item, attribute, &parts)
 }

@@ -1,6 +1,7 @@
 //! Reading types as they are written.
 
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{GenericArgument, Ident, PathArguments, PathSegment, Type};
 
@@ -48,12 +49,15 @@ pub fn same(a: &Type, b: &Type) -> bool {
     bare(a).to_token_stream().to_string() == bare(b).to_token_stream().to_string()
 }
 
-/// Whether `name` occurs anywhere in `ty`.
+/// Whether `name` may occur in `ty`. A macro could expand to anything.
 pub fn mentions(ty: &Type, name: &Ident) -> bool {
     struct Search<'a>(&'a Ident, bool);
     impl Visit<'_> for Search<'_> {
         fn visit_ident(&mut self, ident: &Ident) {
-            self.1 |= ident == self.0;
+            self.1 |= ident.unraw() == self.0.unraw();
+        }
+        fn visit_macro(&mut self, _: &syn::Macro) {
+            self.1 = true;
         }
     }
     let mut search = Search(name, false);

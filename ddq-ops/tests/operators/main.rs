@@ -1,0 +1,9 @@
+//! Every kind of operator, run through the builder.
+
+mod builder;
+mod common;
+mod drops;
+mod effects;
+mod kinds;
+mod registered;
+mod standard;
