@@ -1,0 +1,14 @@
+//! The workloads, one module for each family.
+
+use crate::bench::Bench;
+
+mod dags;
+mod lumps;
+
+pub struct Family {
+    pub workloads: &'static [&'static str],
+    /// Measures one of them and states its goals.
+    pub run: fn(&mut Bench, &str),
+}
+
+pub const FAMILIES: &[Family] = &[dags::SHAPES, dags::STENCILS, lumps::FAMILY];
