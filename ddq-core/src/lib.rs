@@ -25,7 +25,7 @@ pub mod typed;
 mod union_find;
 mod value;
 
-pub use ddq_macros::ddq_op;
+pub use ddq_macros::{ddq, ddq_op};
 pub use error::{Error, ErrorKind};
 pub use kernel::Context;
 pub use options::{Cancel, Options};

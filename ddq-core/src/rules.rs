@@ -131,6 +131,19 @@ pub struct Uses {
     pub shared: bool,
 }
 
+/// Whether an operator may take its inputs more than once. A generator's firings on constants all
+/// belong to one set of inputs.
+#[inline]
+pub const fn takes_again(
+    signature: &Signature,
+    asked: Repetition,
+    cadence: Cadence,
+    on_constants: bool,
+) -> bool {
+    let one_set = signature.generator && on_constants && !matches!(asked, Repetition::Repeat);
+    !cadence.is_once() && !one_set
+}
+
 /// Why the uses of an object need a `Copy` type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {

@@ -1,5 +1,6 @@
 //! The `ddq!` and `#[ddq_op]` macros. Use them through `ddq-core`, which re-exports them.
 
+mod graph;
 mod op;
 
 /// Makes a function an operator, and leaves it an ordinary function too.
@@ -39,4 +40,22 @@ pub fn ddq_op(
     item: proc_macro::TokenStream,
 ) -> proc_macro::TokenStream {
     op::expand(attribute.into(), item.into()).into()
+}
+
+/// A graph in the DDQ language, as a `Graph<A, R>` whose types are checked at compile time.
+///
+/// `[results] < newop < [parameters]` gives `A` and `R`.
+///
+/// | Written | Meaning |
+/// |---|---|
+/// | `square`, `a::b` in operator position | a `#[ddq_op]` function or named graph; each use is a new instance |
+/// | `load_op(a/b)` | the file `a/b.ddq` under the crate's folder, or else `a::b`; `std/…` is `ddq_ops::…` |
+/// | `f := load_op(..)` | each firing of `f` runs a fresh copy of that graph to its end |
+/// | `{ expr }` in a list | a Rust value, evaluated once |
+/// | `{ \|x\| .. }`, `{ &graph }` as an operator | a closure, which captures by `move`, or a graph |
+/// | `&data` among the parameters | borrowed for the length of a run |
+/// | `for i in 0..{ n } { .. }`, `x(i)`, `x(0..{ n })` | families, with sizes given at run time |
+#[proc_macro]
+pub fn ddq(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    graph::expand(input.into()).into()
 }

@@ -14,6 +14,7 @@ mod output;
 mod publish;
 pub mod real;
 pub mod time;
+pub mod types;
 
 pub use any::{branch, filter, last, take};
 pub use cloning::clone;

@@ -124,18 +124,14 @@ impl Checked {
                     && self.access(link, graphs) != Access::Wait
             })
         };
-        // A generator's firings on constants all belong to one set of inputs.
-        let repeats = |taker: Link| {
-            let on_constants = || {
-                self.draft
-                    .ports_of(taker.node)
-                    .reads()
-                    .all(|o| self.objects[o.index()].constant)
-            };
-            let one_set = self.signature(taker.node).generator
-                && self.draft.nodes[taker.node.index()].repetition != rules::Repetition::Repeat
-                && on_constants();
-            !self.cadence[taker.node.index()].is_once() && !one_set
+        let repeats = |Link { node, .. }: Link| {
+            let ports = self.draft.ports_of(node);
+            let on_constants = ports.reads().all(|o| self.objects[o.index()].constant);
+            let (asked, cadence) = (
+                self.draft.nodes[node.index()].repetition,
+                self.cadence[node.index()],
+            );
+            rules::takes_again(self.signature(node), asked, cadence, on_constants)
         };
         Uses {
             takers: self.takers(object, graphs).count(),

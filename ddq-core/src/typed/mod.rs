@@ -29,6 +29,7 @@ mod many;
 mod op;
 mod ports;
 pub mod support;
+pub mod wiring;
 
 pub use arguments::{Argument, Arguments, Lends};
 pub use builder::{Borrowed, Builder, Instance, Object};

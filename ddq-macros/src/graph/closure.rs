@@ -1,0 +1,119 @@
+//! A closure written in place as an operator.
+
+use ddq_syntax::flat::Side;
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Expr, ExprClosure, Pat, ReturnType, Type, parse_quote};
+
+use super::model::{At, Operator};
+use super::wire::object_variable;
+
+pub fn parse(code: &TokenStream) -> Option<ExprClosure> {
+    let mut expr = syn::parse2(code.clone()).ok()?;
+    loop {
+        expr = match expr {
+            Expr::Closure(closure) => return Some(closure),
+            Expr::Group(group) => *group.expr,
+            _ => return None,
+        };
+    }
+}
+
+/// A `&'static Signature` with the closure's parameters, and as many outputs as `user` connects.
+pub fn signature(closure: &ExprClosure, user: &Operator) -> TokenStream {
+    let inputs = closure.inputs.iter().map(|parameter| {
+        let name = name(parameter).unwrap_or_default();
+        let access = referent(parameter).map_or(quote!(Take), |_| quote!(Borrow));
+        quote!(__ddq::Input { name: #name, access: __ddq::Access::#access })
+    });
+    let outputs = user.flat.outputs.len();
+    quote!(&__ddq::Signature {
+        inputs: &[#(#inputs),*],
+        outputs: &[__ddq::Output { name: "", fill: __ddq::Fill::Fresh }; #outputs],
+        ..__ddq::Signature::PLAIN
+    })
+}
+
+/// The type arguments and the argument of `Wiring::fragment`.
+pub fn operator(closure: &ExprClosure, user: &Operator, at: Span) -> TokenStream {
+    let ways = closure
+        .inputs
+        .iter()
+        .map(|parameter| match referent(parameter) {
+            Some(_) => quote!(__ddq::ByReference),
+            None => quote!(__ddq::ByValue),
+        });
+    let inputs = closure.inputs.iter().map(|_| quote!(_));
+    let outputs = user.flat.outputs.iter().map(|_| quote!(_));
+    let typed = with_object_types(closure, user);
+    let code = match returns_result(closure) {
+        true => quote_spanned!(at=> __ddq::Fallible(#typed)),
+        false => quote!(#typed),
+    };
+    quote_spanned! {at=>
+        ::<(#(#inputs,)*), (#(#outputs,)*), __ddq::Closure<(#(#ways,)*), _, _>, _>(#code)
+    }
+}
+
+/// Adds `move`, and gives a parameter with no type, or `&_`, its object's before the body needs it.
+fn with_object_types(closure: &ExprClosure, user: &Operator) -> ExprClosure {
+    let mut closure = closure.clone();
+    closure.capture.get_or_insert_default();
+    let mut prelude = TokenStream::new();
+    for (index, parameter) in closure.inputs.iter_mut().enumerate() {
+        let own_name = name(parameter);
+        let port = user.ports.iter().find(|port| match port.at {
+            At::Named(name, _) => own_name.as_deref() == Some(name),
+            at => at == At::Position(Side::Input, index),
+        });
+        let Some(port) = port else { continue };
+        let value = format_ident!("input{index}", span = Span::mixed_site());
+        let is_open = matches!(referent(parameter), Some(Type::Infer(_)));
+        let (pattern, reference) = match parameter {
+            Pat::Type(typed) if is_open => (&mut *typed.pat, quote!(#value)),
+            Pat::Type(_) => continue,
+            untyped => (untyped, quote!(&#value)),
+        };
+        let pattern = std::mem::replace(pattern, parse_quote!(#value));
+        let object = object_variable(port.object, Span::mixed_site());
+        prelude.extend(quote!(#object.is_type_of(#reference); let #pattern = #value;));
+    }
+    if !prelude.is_empty() {
+        let body = &closure.body;
+        *closure.body = Expr::Verbatim(quote!({ #prelude #body }));
+    }
+    closure
+}
+
+fn name(parameter: &Pat) -> Option<String> {
+    match parameter {
+        Pat::Type(typed) => name(&typed.pat),
+        Pat::Ident(plain) => Some(syn::ext::IdentExt::unraw(&plain.ident).to_string()),
+        _ => None,
+    }
+}
+
+/// The `T` of a parameter that is written `&T`.
+fn referent(parameter: &Pat) -> Option<&Type> {
+    match parameter {
+        Pat::Type(typed) => match ungrouped(&typed.ty) {
+            Type::Reference(reference) => Some(&reference.elem),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn returns_result(closure: &ExprClosure) -> bool {
+    let ReturnType::Type(_, ty) = &closure.output else {
+        return false;
+    };
+    matches!(ungrouped(ty), Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Result"))
+}
+
+fn ungrouped(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => ungrouped(&group.elem),
+        _ => ty,
+    }
+}

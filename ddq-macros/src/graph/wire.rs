@@ -1,0 +1,334 @@
+//! Writes the statements through which rustc infers and checks the graph's types.
+//!
+//! Their order decides where a conflict shows: what the user declared comes first, then the
+//! operators in dataflow order, and literals last, since they only follow their ports.
+
+use std::collections::HashMap;
+
+use ddq_syntax::RustId;
+use ddq_syntax::flat::{Literal, Side, Terminal};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+
+use super::model::{At, Body, Model, Operator, Port, Runs};
+use super::{closure, fuse};
+
+/// The last index for which a list of ports has an entry. Later ports are variadic and share it.
+const LAST_ENTRY: usize = 12;
+
+pub fn object_variable(number: usize, at: Span) -> Ident {
+    format_ident!("object{number}", span = at)
+}
+
+pub fn typed_variable(number: usize) -> Ident {
+    format_ident!("typed{number}", span = Span::mixed_site())
+}
+
+pub fn body_variable(number: usize, at: Span) -> Ident {
+    format_ident!("operator{number}", span = at)
+}
+
+fn value_variable(number: u32, at: Span) -> Ident {
+    format_ident!("value{number}", span = at)
+}
+
+/// An expression for the graph.
+pub fn emit(model: &Model) -> TokenStream {
+    let own = Span::mixed_site();
+    let objects = (0..model.objects.len()).map(|number| {
+        let at = model.places.at(model.objects[number].flat.span);
+        let object = object_variable(number, at);
+        quote_spanned!(at=> let #object = __ddq::Wire::NEW;)
+    });
+    let (evaluated, stored) = values(model);
+    let (ends, declared) = (ends(model), declared(model));
+    let mut held = 0;
+    let operators = (0..model.operators.len()).map(|number| operator(model, number, &mut held));
+    let literals = (0..model.objects.len()).map(|number| literal(model, number));
+    let (verdicts, types) = (verdicts(model), types(model));
+    let regions = fuse::emit(model);
+    quote_spanned! {own=>
+        let ends = __ddq::Ends::NEW;
+        if false {
+            ends.graph()
+        } else {
+            #evaluated
+            #(#objects)*
+            if false { #ends #declared }
+            #[allow(unused_mut)]
+            let mut wiring = __ddq::Wiring::new(__DDQ_SHAPE);
+            #stored
+            #(#operators)*
+            #(#literals)*
+            if false { #verdicts }
+            #types
+            #regions
+            // SAFETY: the shape and these statements are written from one model.
+            unsafe { wiring.finish(ends) }
+        }
+    }
+}
+
+/// Statements that evaluate each `{ expr }` in the order of writing, and those that store them.
+fn values(model: &Model) -> (TokenStream, TokenStream) {
+    let (mut evaluated, mut stored) = (TokenStream::new(), TokenStream::new());
+    for &id in model.values.union(&model.sizes) {
+        let fragment = model.places.tokens.fragment(RustId(id));
+        let at = Span::mixed_site().located_at(fragment.span);
+        let (code, value, number) = (&fragment.code, value_variable(id, at), id as usize);
+        evaluated.extend(quote_spanned!(at=> let #value = { #code };));
+        if model.sizes.contains(&id) {
+            stored.extend(quote_spanned!(at=> wiring.size(#number, #value);));
+        }
+        if model.values.contains(&id) {
+            stored.extend(quote_spanned!(at=> wiring.value(#number, #value);));
+        }
+    }
+    (evaluated, stored)
+}
+
+/// Ties the graph's type to its parameters and results.
+fn ends(model: &Model) -> TokenStream {
+    let lists = |ends: &[Terminal]| {
+        let each = |marked: bool| -> Vec<_> {
+            let one = |end: &Terminal| {
+                let at = model.places.at(end.span);
+                let object = object_variable(model.object(0, end.object), at);
+                match marked && end.borrowed {
+                    true => quote_spanned!(at=> #object.lent()),
+                    false => quote_spanned!(at=> #object.value()),
+                }
+            };
+            ends.iter().map(one).collect()
+        };
+        let (shown, plain) = (each(true), each(false));
+        let shown = match &shown[..] {
+            [only] => only.clone(),
+            _ => quote!((#(#shown,)*)),
+        };
+        (shown, quote!((#(#plain,)*)))
+    };
+    let main = model.flat.main();
+    let ((arguments, inputs), (returned, outputs)) =
+        (lists(&main.parameters), lists(&main.results));
+    quote_spanned!(Span::mixed_site()=> ends.are(#arguments, #returned, #inputs, #outputs);)
+}
+
+/// Types that come from `load_type`, Rust values, families and `~`.
+fn declared(model: &Model) -> TokenStream {
+    let mut code = TokenStream::new();
+    let mut agree = |object: usize, other: TokenStream, span| {
+        let at = model.places.at(span);
+        let object = object_variable(object, at);
+        code.extend(quote_spanned!(at=> #other.takes(#object).agrees();));
+    };
+    let variable = |object| {
+        let object = object_variable(object, Span::mixed_site());
+        quote!(#object)
+    };
+    let mut families = HashMap::new();
+    for (number, object) in model.objects.iter().enumerate() {
+        for given in &object.flat.types {
+            let ty = &model.flat[given.value];
+            let path = model.rust_path(&ty.path, given.span, quote!(types::));
+            agree(number, quote!(__ddq::Wire::<#path>::NEW), given.span);
+        }
+        if let Some(literal) = &object.flat.literal
+            && let Literal::Rust(id) = literal.value
+        {
+            let value = value_variable(id.0, Span::mixed_site());
+            agree(number, quote!(__ddq::Wire::of(&#value)), literal.span);
+        }
+        if let Some(member) = &object.flat.member {
+            let first = *families
+                .entry((object.graph, member.family))
+                .or_insert(number);
+            agree(number, variable(first), object.flat.span);
+        }
+    }
+    for (index, graph) in model.flat.graphs.iter().enumerate() {
+        for share in &graph.shares {
+            let [a, b] = share.objects.map(|port| model.object(index, port.object));
+            agree(a, variable(b), share.objects[0].span);
+        }
+    }
+    code
+}
+
+/// Adds an operator's body, unless it is among the `held` ones, and checks its ports.
+fn operator(model: &Model, number: usize, held: &mut usize) -> TokenStream {
+    let operator = &model.operators[number];
+    let at = model.places.at(operator.flat.span);
+    let ports = (operator.ports.iter().enumerate()).filter_map(|(index, port)| {
+        let pair = pair(model, number, index)?;
+        Some(fit(model, operator, port, pair))
+    });
+    let Runs::Body(body) = operator.runs else {
+        return quote!(if false { #(#ports)* });
+    };
+    let variable = body_variable(body, at);
+    let mut code = TokenStream::new();
+    if body == *held {
+        *held += 1;
+        let made = make(model, &model.bodies[body], operator);
+        code.extend(quote_spanned!(at=> let #variable = #made;));
+    }
+    if operator.ports.iter().any(|port| model.is_run(port.object)) {
+        code.extend(quote_spanned!(at=> wiring.entries(#body, #variable);));
+    }
+    let number = respan(quote!(#number), at);
+    quote_spanned! {at=>
+        #code
+        if false {
+            #variable.checked::<{ __DDQ_FACTS.check(#number) }>();
+            #(#ports)*
+        }
+    }
+}
+
+/// An expression that adds a Rust operator to the wiring.
+fn make(model: &Model, body: &Body, user: &Operator) -> TokenStream {
+    let at = model.places.at(user.flat.source_span);
+    match body {
+        Body::Path(path) => quote_spanned!(at=> wiring.operator(<#path>::op())),
+        Body::Closure(code) => {
+            let arguments = closure::operator(code, user, at);
+            quote_spanned!(at=> wiring.fragment #arguments)
+        }
+        Body::Opaque(id) => {
+            let code = &model.places.tokens.fragment(*id).code;
+            let [inputs, outputs] = [&user.flat.inputs, &user.flat.outputs]
+                .map(|ports| ports.iter().map(|_| quote_spanned!(at=> _)));
+            quote_spanned!(at=> wiring.fragment::<(#(#inputs,)*), (#(#outputs,)*), _, _>({ #code }))
+        }
+    }
+}
+
+/// An expression for the `Pair` of a port's type and its object's. A wait has none.
+fn pair(model: &Model, number: usize, index: usize) -> Option<TokenStream> {
+    let operator = &model.operators[number];
+    let port = operator.ports[index];
+    let at = model.places.at(port.span);
+    let entry = match (operator.runs, port.at) {
+        (Runs::Body(body), At::Position(side, index)) => {
+            let (body, index) = (body_variable(body, at), index.min(LAST_ENTRY));
+            match side {
+                Side::Input => quote_spanned!(at=> #body.input::<#index>()),
+                Side::Output => quote_spanned!(at=> #body.output::<#index>()),
+            }
+        }
+        (Runs::Body(body), At::Named(..)) => {
+            let (body, port) = (body_variable(body, at), respan(quote!(#number, #index), at));
+            quote_spanned!(at=> #body.named::<{ __DDQ_SHAPE.locate(#port) }>())
+        }
+        (Runs::File(graph), At::Position(side, index)) => {
+            let callee = &model.flat.graphs[graph];
+            let end = match side {
+                Side::Input => callee.parameters.get(index)?,
+                Side::Output => callee.results.get(index)?,
+            };
+            let inside = object_variable(model.object(graph, end.object), at);
+            quote!(#inside)
+        }
+        _ => return None,
+    };
+    let object = object_variable(port.object, at);
+    Some(quote_spanned!(at=> #entry.takes(#object)))
+}
+
+/// Demands that a pair's types are equal. An error in an included file can only point at its
+/// loader, so there the port gets a message of its own that says where to look.
+fn fit(model: &Model, operator: &Operator, port: &Port, pair: TokenStream) -> TokenStream {
+    let at = model.places.at(port.span);
+    let Some(place) = model.places.in_file(port.span) else {
+        return quote_spanned!(at=> #pair.fits(););
+    };
+    let verbatim = |text: String| text.replace('{', "{{").replace('}', "}}");
+    let name = match model.object_name(port.object).as_str() {
+        "" => "an object".to_owned(),
+        name => format!("`{name}`"),
+    };
+    let user = verbatim(model.operator_name(operator));
+    let message =
+        format!("type conflict: {name} is `{{Found}}`, but the port of `{user}` is `{{Expected}}`");
+    let label = verbatim(format!("connected at {place}"));
+    quote_spanned! {at=> {
+        #[diagnostic::on_unimplemented(message = #message, label = #label)]
+        trait Fits<Found, Expected> {}
+        #[diagnostic::do_not_recommend]
+        impl<T> Fits<T, T> for () {}
+        trait Check<Found, Expected> {
+            fn check(&self) where (): Fits<Found, Expected> {}
+        }
+        impl<Found, Expected> Check<Found, Expected> for __ddq::Pair<Found, Expected> {}
+        #pair.check();
+    }}
+}
+
+/// Has a literal take its object's type, or its natural one if nothing else gives it a type.
+fn literal(model: &Model, number: usize) -> Option<TokenStream> {
+    let literal = model.objects[number].flat.literal.as_ref()?;
+    let at = model.places.at(literal.span);
+    let object = object_variable(number, at);
+    let whole = |is_bit| if is_bit { quote!(Bit) } else { quote!(Whole) };
+    let (kind, natural) = match literal.value {
+        Literal::Int(int) if i32::try_from(int).is_ok() => (whole(int >> 1 == 0), quote!(i32)),
+        Literal::Int(_) => (quote!(Whole), quote!(i64)),
+        Literal::Counter(_) => (quote!(Whole), quote!(i32)),
+        Literal::Real(real) if real.fract() == 0.0 => {
+            (whole(real == 0.0 || real == 1.0), quote!(f64))
+        }
+        Literal::Real(_) => (quote!(Fraction), quote!(f64)),
+        Literal::Bool(_) => (quote!(Bit), quote!(bool)),
+        Literal::Str(_) | Literal::Argument(_) => {
+            return Some(quote_spanned! {at=>
+                #object.or_string();
+                wiring.literal::<__ddq::Text, _>(#number, #object);
+            });
+        }
+        Literal::Rust(_) | Literal::Load(_) => return None,
+    };
+    Some(quote_spanned! {at=>
+        #object.or_else::<#natural, _>(0);
+        wiring.literal::<__ddq::#kind, _>(#number, #object);
+    })
+}
+
+/// Demands `Copy` of each object that the ownership rule would refuse otherwise.
+fn verdicts(model: &Model) -> TokenStream {
+    // The error shows where the object is last read.
+    let mut spans: Vec<_> = model
+        .objects
+        .iter()
+        .map(|object| object.flat.span)
+        .collect();
+    for port in model.operators.iter().flat_map(|operator| &operator.ports) {
+        if !matches!(port.at, At::Position(Side::Output, _) | At::After) {
+            spans[port.object] = port.span;
+        }
+    }
+    let verdict = |(number, span)| {
+        let at = model.places.at(span);
+        let object = object_variable(number, at);
+        quote_spanned!(at=> __ddq::Verdict::<{ __DDQ_FACTS.refusal(#number) }>.on(#object);)
+    };
+    spans.into_iter().enumerate().map(verdict).collect()
+}
+
+/// Hands each object's type to the wiring.
+fn types(model: &Model) -> TokenStream {
+    let one = |(number, object): (usize, &super::model::Object)| {
+        let at = model.places.at(object.flat.span);
+        let (object, typed) = (object_variable(number, at), typed_variable(number));
+        quote_spanned!(at=> let #typed = wiring.object(#object, 0);)
+    };
+    model.objects.iter().enumerate().map(one).collect()
+}
+
+fn respan(code: TokenStream, at: Span) -> TokenStream {
+    let moved = code.into_iter().map(|mut tree| {
+        tree.set_span(at);
+        tree
+    });
+    moved.collect()
+}

@@ -1,0 +1,14 @@
+//! The standard types, by the names that `load_type` gives them in `ddq!`.
+
+#![allow(non_camel_case_types)]
+
+/// `std/int`
+pub type int = i32;
+/// `std/real`
+pub type real = f64;
+/// `std/bool`
+pub type bool = std::primitive::bool;
+/// `std/str`
+pub type str = String;
+/// `std/dummy`, a token.
+pub type dummy = ();

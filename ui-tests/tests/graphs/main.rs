@@ -1,0 +1,32 @@
+//! Graphs that compile, and what they do.
+
+#![deny(warnings)]
+#![forbid(unsafe_code)]
+
+mod composites;
+mod families;
+mod rust;
+mod syntax;
+
+use std::fmt::Debug;
+
+use ddq_core::{Arguments, ErrorKind, Graph, Options};
+
+/// The result, which must be the same at 1, 2 and 8 threads, optimised or not.
+#[track_caller]
+fn run<A, R: PartialEq + Debug>(graph: &Graph<A, R>, arguments: impl Arguments<A> + Clone) -> R {
+    let first = graph.run(arguments.clone()).unwrap();
+    for (threads, optimize) in [1, 2, 8].into_iter().flat_map(|n| [(n, true), (n, false)]) {
+        let options = Options::new().threads(threads).optimize(optimize);
+        let other = graph.run_with(arguments.clone(), &options).unwrap();
+        assert_eq!(other, first, "with {options:?}");
+    }
+    first
+}
+
+#[track_caller]
+fn assert_load_error<A, R>(graph: &Graph<A, R>, words: &str) {
+    let error = graph.check().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Load);
+    assert!(error.to_string().contains(words), "{error}");
+}
