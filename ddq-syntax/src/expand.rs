@@ -440,7 +440,10 @@ impl<'a> Expander<'a, '_> {
             Base::RustPath(path) => {
                 return self.source(Source::RustPath(path.to_vec()), span, called, false);
             }
-            _ => unreachable!("the parser gives a loader or a path"),
+            Base::Literal(literal) if let Literal::Rust(id) = **literal => {
+                return self.source(Source::Rust(id), span, called, false);
+            }
+            _ => unreachable!("the parser gives a loader, a path or Rust code"),
         };
         let symbol = self.current.unit.file.loads[site].path;
         let path = library.symbols[symbol].clone();

@@ -130,6 +130,13 @@ impl Flattener<'_> {
     }
 
     pub(super) fn fill_objects(&mut self) {
+        // A port may reach a member under other indices than those that gave it a value.
+        for root in self.expansion.nodes.classes() {
+            let class = &self.classes[root];
+            if !self.unroll && class.member.is_some() && !class.is_operator {
+                self.object(root);
+            }
+        }
         while let Some(&root) = self.object_nodes.get(self.graph.objects.len()) {
             let object = self.fill(root);
             self.graph.objects.push(object);

@@ -57,6 +57,7 @@ impl Parser<'_> {
         let base = match self.peek(0) {
             Kind::Name(Symbol::LOAD_OP) => self.loader(Symbol::LOAD_OP, true)?,
             Kind::Name(_) | Kind::Punct(':') if self.rust => self.rust_path()?,
+            Kind::RustBrace(id) => Base::Literal(Box::new(Literal::Rust(self.fragment(id)))),
             _ => return fail(self.expected("`load_op(..)` after `:=`")),
         };
         Ok(Term {

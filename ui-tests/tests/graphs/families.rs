@@ -8,7 +8,7 @@ use crate::{assert_load_error, run};
 
 #[ddq_op]
 fn gather(items: Many<i32>) -> Vec<i32> {
-    items.into_iter().collect()
+    items.into_iter().copied().collect()
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_stencil_wraps_around_and_a_run_feeds_a_variadic_port() {
     };
     let mut row = Vec::from_iter((0..width).map(|i| (i * i) as i32));
     for _ in 0..steps {
-        let next = |i| row[(i + width - 1) % width] + 2 * row[(i + 1).min(width - 1)];
+        let next = |i: usize| row[(i + width - 1) % width] + 2 * row[(i + 1).min(width - 1)];
         row = (0..width).map(next).collect();
     }
     assert_eq!(run(&graph, ()), row);
