@@ -15,6 +15,7 @@ mod program;
 #[doc(hidden)]
 pub mod registry;
 mod rules;
+mod shake;
 mod signal;
 mod signature;
 mod sweep;
@@ -44,6 +45,7 @@ pub mod raw {
     pub use crate::kernel::{Kernel, Outcome};
     pub use crate::origin::{Origin, Text};
     pub use crate::program::Program;
+    pub use crate::shake::Shake;
     pub use crate::signature::{Access, Fill, Input, Output, Placement, Signature};
     pub use crate::sweep::{Fused, Sweep, Turn};
     pub use crate::value::{Value, ValueType};

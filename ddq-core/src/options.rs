@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
+use crate::shake::Shake;
 use crate::signal::{OnEnding, Signal};
 use crate::sync::lock;
 
@@ -17,6 +18,7 @@ pub struct Options {
     pub(crate) cancel: Option<Cancel>,
     pub(crate) call_depth: Option<u32>,
     pub(crate) on_ending: Option<OnEnding>,
+    pub(crate) shake: Option<Arc<Shake>>,
 }
 
 impl Options {
@@ -53,6 +55,13 @@ impl Options {
     /// Sets how deep `:=` calls may nest. The default is 1,048,576.
     pub fn call_depth(mut self, limit: u32) -> Self {
         self.call_depth = Some(limit);
+        self
+    }
+
+    /// For tests: places firings by made-up costs.
+    #[doc(hidden)]
+    pub fn shake(mut self, shake: Arc<Shake>) -> Self {
+        self.shake = Some(shake);
         self
     }
 

@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::plan::Plans;
 use crate::pool::{self, Pool};
+use crate::shake::Shake;
 use crate::signal::{Signal, TICK};
 use crate::sync::lock;
 
@@ -27,6 +28,7 @@ pub(super) struct Run {
     /// Whether two firings can be under way at once, so that it matters what they cost.
     pub(super) parallel: bool,
     pub(super) call_depth: u32,
+    pub(super) shake: Option<Arc<Shake>>,
     /// What workers that have left had warmed up.
     pub(super) scratch: Mutex<Vec<Scratch>>,
     /// Whether the results were written.
@@ -61,6 +63,7 @@ pub(crate) unsafe fn run(
         gate: Gate::new(&plans.resources),
         parallel: pool.threads > 1 || plans.blocks,
         call_depth: options.call_depth.unwrap_or(DEFAULT_CALL_DEPTH),
+        shake: options.shake.clone(),
         scratch: Mutex::default(),
         succeeded: Mutex::new(false),
         pool,

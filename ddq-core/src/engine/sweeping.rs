@@ -3,7 +3,7 @@
 //! On the way in, the state of the region's objects becomes bits and its firing rules become masks.
 //! On the way out the bits become queues again. A sweep retires nothing: it stops instead.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
 use super::cells::{CellId, Holder};
@@ -14,6 +14,7 @@ use crate::draft::NodeId;
 use crate::error::catch;
 use crate::kernel::{Context, Outcome};
 use crate::plan::{Chunk, Field, Plan, Region};
+use crate::shake::Shake;
 use crate::signature::Fill;
 use crate::sweep::{HALT, MAX_STEPS, Slot, Step, Sweep, Tracker};
 
@@ -114,6 +115,14 @@ impl Default for ChunkState {
     }
 }
 
+/// A sweep stops after `budget` firings, or when `attention` is no longer `seen`.
+#[derive(Clone, Copy)]
+struct Limit<'a> {
+    budget: u64,
+    attention: &'a AtomicU32,
+    seen: u32,
+}
+
 impl Step {
     fn is_enabled(&self) -> bool {
         self.care != 0
@@ -142,16 +151,16 @@ impl Worker {
             Instant::now()
         });
         let (signal, context) = (&*self.run.signal, &mut self.context);
-        let swept = catch(|| {
-            sweeper.run(
-                plan,
-                region,
-                &mut held.state,
-                context,
-                &signal.attention,
-                seen,
-            )
-        });
+        let limit = Limit {
+            budget: self
+                .run
+                .shake
+                .as_ref()
+                .map_or(BUDGET, |_| Shake::SWEEP_BUDGET),
+            attention: &signal.attention,
+            seen,
+        };
+        let swept = catch(|| sweeper.run(plan, region, &mut held.state, context, limit));
         let latest = sweeper
             .steps(region)
             .filter(|(_, step)| step.stamp > 0)
@@ -175,6 +184,17 @@ impl Worker {
         } else {
             if let Some(start) = start.filter(|_| firings > 0) {
                 sweeper.doubt_costs(plan, region, start.elapsed().as_nanos() as u64, firings);
+            }
+            if let Some(shake) = &self.run.shake {
+                let compiled = region.chunks.iter().any(|chunk| chunk.code.is_some());
+                Shake::count(
+                    if compiled {
+                        &shake.compiled
+                    } else {
+                        &shake.interpreted
+                    },
+                    firings,
+                );
             }
             sweeper.leave(plan, region, &mut held.state);
         }
@@ -228,13 +248,17 @@ impl Sweeper {
         region: &Region,
         state: &mut State,
         context: &mut Context,
-        attention: &std::sync::atomic::AtomicU32,
-        seen: u32,
+        limit: Limit,
     ) {
+        let Limit {
+            budget,
+            attention,
+            seen,
+        } = limit;
         let stretch = if region.chunks.len() == 1 {
-            BUDGET
+            budget
         } else {
-            CHUNK_BUDGET
+            CHUNK_BUDGET.min(budget)
         };
         let mut firings = 0;
         loop {
@@ -268,7 +292,7 @@ impl Sweeper {
                 }
             }
             if firings == before
-                || firings >= BUDGET
+                || firings >= budget
                 || region.chunks.len() == 1
                 || attention.load(Ordering::Relaxed) != seen
             {

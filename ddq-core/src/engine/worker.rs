@@ -163,7 +163,9 @@ impl Worker {
             self.run.signal.end(error);
         }
         if let Some(start) = start {
-            node.record_cost(start.elapsed(), task.outcomes.len());
+            let (firings, shake) = (task.outcomes.len(), self.run.shake.as_ref());
+            let made_up = shake.map(|shake| shake.cost(task.node.index()) * firings as u32);
+            node.record_cost(made_up.unwrap_or_else(|| start.elapsed()), firings);
         }
         if task.admitted {
             let (plans, first) = (self.plans(), self.scratch.started.len());

@@ -10,6 +10,7 @@ use crate::engine::frame::Held;
 use crate::engine::report;
 use crate::engine::run::Job;
 use crate::plan::{Ahead, Plan};
+use crate::shake::Shake;
 use crate::signature::Placement;
 
 /// How many nodes are examined before the rest of the run gets a look in.
@@ -177,6 +178,10 @@ impl Worker {
                 state.deferred.push_back(id);
             }
             return;
+        }
+        if let Some(shake) = &self.run.shake {
+            Shake::count(&shake.batches, count > 1);
+            Shake::count(&shake.overlaps, own.running() > 0);
         }
         let mut task = self.start(plan, held, id, count as usize);
         task.frame = Some(held.frame.clone());

@@ -1,0 +1,191 @@
+//! Seeded random graphs, run on the scheduler and on a plain reference interpreter.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ddq_core::raw::Shake;
+use ddq_core::{ErrorKind, Graph, Options, Ref};
+
+mod arithmetic;
+mod build;
+pub mod operators;
+mod reference;
+mod source;
+mod spec;
+
+pub use build::build;
+pub use operators::{Fault, Trial};
+pub use reference::End;
+pub use spec::Spec;
+
+use spec::Kind;
+
+pub type TrialGraph = Graph<(Ref<Trial>, u64), u64>;
+
+/// Far beyond any run here. It turns a livelock into a failed test.
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A random graph and what the reference interpreter makes of it.
+pub struct Case {
+    pub seed: u64,
+    pub spec: Spec,
+    pub end: End,
+    logs: Vec<Vec<u64>>,
+    /// By node: the rules leave open how often it fires before it is abandoned.
+    varies: Vec<bool>,
+}
+
+/// One way to run a graph.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub threads: usize,
+    pub optimize: bool,
+    /// Places firings by made-up costs instead of measured ones.
+    pub shake: Option<Arc<Shake>>,
+}
+
+impl Setting {
+    /// As written, optimised, and optimised with made-up costs.
+    pub fn all(threads: usize, shake: &Arc<Shake>) -> [Self; 3] {
+        [(false, None), (true, None), (true, Some(shake.clone()))].map(|(optimize, shake)| Self {
+            threads,
+            optimize,
+            shake,
+        })
+    }
+}
+
+impl Case {
+    /// A graph whose streams have up to `longest` items.
+    pub fn new(seed: u64, longest: u64) -> Self {
+        let spec = Spec::random(seed, longest);
+        let (end, logs) = reference::run(&spec, seed);
+        let feeds = reference::feeds(&spec);
+        let nodes = 0..spec.nodes.len();
+        let loose = |index: usize| {
+            use Kind::*;
+            let node = &spec.nodes[index];
+            matches!(node.kind, Burst | Batch | Halve | Last | Filter | Branch)
+                || feeds[index][index]
+                || node.capacity > 1
+                || node
+                    .outputs
+                    .iter()
+                    .any(|&output| spec.objects[output].depth > 1)
+        };
+        let varies = nodes
+            .clone()
+            .map(|node| {
+                loose(node)
+                    || nodes
+                        .clone()
+                        .any(|other| feeds[node][other] && loose(other))
+            })
+            .collect();
+        Self {
+            seed,
+            spec,
+            end,
+            logs,
+            varies,
+        }
+    }
+
+    fn run(
+        &self,
+        graph: &TrialGraph,
+        setting: &Setting,
+        trial: &Trial,
+    ) -> Result<u64, ddq_core::Error> {
+        let mut options = Options::new()
+            .threads(setting.threads)
+            .optimize(setting.optimize)
+            .timeout(TIMEOUT)
+            .cancel_with(&trial.cancel);
+        if let Some(shake) = &setting.shake {
+            options = options.shake(shake.clone());
+        }
+        let result = graph.run_with((trial, self.seed), &options);
+        assert_eq!(
+            trial.alive(),
+            0,
+            "values made less values dropped, for seed {} with {setting:?}",
+            self.seed
+        );
+        result
+    }
+
+    /// Runs a graph made from the spec, and panics unless it does what the rules allow.
+    pub fn check(&self, graph: &TrialGraph, setting: &Setting) {
+        let trial = Trial::new(self.spec.nodes.len(), None);
+        let result = self.run(graph, setting, &trial);
+        let context = || {
+            format!(
+                "seed {} with {setting:?}\n{result:?}\n{}",
+                self.seed,
+                self.spec.source()
+            )
+        };
+        let end = match result.as_ref().map_err(ddq_core::Error::kind) {
+            Ok(&value) => End::Finished(Some(value)),
+            Err(ErrorKind::MissingResult) => End::Finished(None),
+            Err(ErrorKind::Operator) => End::Failed,
+            Err(ErrorKind::Deadlock) => End::Deadlock,
+            Err(_) => panic!("{}", context()),
+        };
+        let mut nodes = self.spec.nodes.iter().zip(&self.varies);
+        let may_fail = nodes.any(|(node, &varies)| node.kind == Kind::Risky && varies);
+        let got_further = self.end == End::Deadlock && setting.optimize;
+        if !got_further && !(may_fail && [end, self.end].contains(&End::Failed)) {
+            assert_eq!(end, self.end, "{}", context());
+        }
+
+        let finished = end == self.end && matches!(end, End::Finished(_));
+        for (node, (log, expected)) in trial.logs().iter().zip(&self.logs).enumerate() {
+            let length = if finished && !self.varies[node] {
+                usize::MAX
+            } else {
+                log.len().min(expected.len())
+            };
+            assert!(
+                log.iter().take(length).eq(expected.iter().take(length)),
+                "node {node} logged {} values, not {}, or other ones, for {}",
+                log.len(),
+                expected.len(),
+                context()
+            );
+        }
+    }
+
+    /// Runs with a fault at the nth event. Returns whether the run got that far.
+    pub fn survives(&self, graph: &TrialGraph, setting: &Setting, fault: Fault, nth: u64) -> bool {
+        let trial = Trial::new(self.spec.nodes.len(), Some((fault, nth)));
+        let kind = self
+            .run(graph, setting, &trial)
+            .err()
+            .map(|error| error.kind());
+        let context = || {
+            format!(
+                "{fault:?} at {nth} gave {kind:?} for seed {} with {setting:?}\n{}",
+                self.seed,
+                self.spec.source()
+            )
+        };
+        assert_ne!(kind, Some(ErrorKind::TimedOut), "{}", context());
+        // A fault in a guess that proves wrong counts for nothing, and only an optimised run guesses.
+        if trial.was_struck()
+            && matches!(self.end, End::Finished(Some(_)))
+            && (!setting.optimize || setting.threads == 1)
+        {
+            let expected = if fault == Fault::Cancel {
+                ErrorKind::Cancelled
+            } else {
+                ErrorKind::Operator
+            };
+            let unlucky = kind == Some(ErrorKind::Operator)
+                && self.spec.nodes.iter().any(|node| node.kind == Kind::Risky);
+            assert!(kind == Some(expected) || unlucky, "{}", context());
+        }
+        trial.was_struck()
+    }
+}

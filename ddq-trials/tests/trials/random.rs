@@ -1,0 +1,31 @@
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ddq_core::raw::Shake;
+use ddq_trials::{Case, End, Setting, build};
+
+#[test]
+fn built_graphs_agree_with_the_reference() {
+    let shake = Arc::new(Shake::default());
+    let mut ends = Vec::new();
+    for seed in 0..250 {
+        let case = Case::new(seed, 100);
+        let graph = build(&case.spec);
+        for setting in [1, 2, 8]
+            .iter()
+            .flat_map(|&threads| Setting::all(threads, &shake))
+        {
+            case.check(&graph, &setting);
+        }
+        ends.push(case.end);
+    }
+    for end in [End::Deadlock, End::Failed, End::Finished(None)] {
+        assert!(ends.contains(&end), "no graph ends with {end:?}");
+    }
+    for path in [&shake.interpreted, &shake.batches, &shake.overlaps] {
+        assert!(
+            path.load(Relaxed) > 100,
+            "a path is hardly taken: {shake:?}"
+        );
+    }
+}
