@@ -38,6 +38,30 @@ impl NodeId {
     }
 }
 
+/// An origin that one [`Draft`] has already. Using it again costs no search.
+#[derive(Clone, Copy, Debug)]
+pub struct OriginId(pub(crate) u32);
+
+/// An [`Origin`] or an [`OriginId`].
+pub trait Whence {
+    /// Its id in `draft`.
+    fn intern(self, draft: &mut Draft) -> OriginId;
+}
+
+impl Whence for Origin {
+    #[inline]
+    fn intern(self, draft: &mut Draft) -> OriginId {
+        OriginId(draft.intern_origin(self))
+    }
+}
+
+impl Whence for OriginId {
+    #[inline]
+    fn intern(self, _: &mut Draft) -> OriginId {
+        self
+    }
+}
+
 /// What an operator instance is connected to.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ports<'a> {
@@ -184,10 +208,10 @@ impl Draft {
 
     /// Adds an object.
     #[inline]
-    pub fn object(&mut self, ty: ValueType, origin: Origin) -> ObjectId {
+    pub fn object(&mut self, ty: ValueType, origin: impl Whence) -> ObjectId {
         let object = Object {
             ty: self.intern_type(ty),
-            origin: self.intern_origin(origin),
+            origin: origin.intern(self).0,
             value: None,
             depth: 1,
             consumable: None,
@@ -256,7 +280,7 @@ impl Draft {
         signature: &'static Signature,
         kernel: K,
         ports: Ports,
-        origin: Origin,
+        origin: impl Whence,
     ) -> NodeId {
         let same = |known: &Operator| {
             size_of::<K>() == 0
@@ -279,7 +303,7 @@ impl Draft {
         signature: &'static Signature,
         kernel: &Arc<dyn Kernel>,
         ports: Ports,
-        origin: Origin,
+        origin: impl Whence,
     ) -> NodeId {
         let same = |known: &Operator| {
             std::ptr::eq(known.signature, signature)
@@ -420,10 +444,10 @@ impl Draft {
     }
 
     #[inline]
-    fn node(&mut self, operator: u32, ports: Ports, origin: Origin) -> NodeId {
+    fn node(&mut self, operator: u32, ports: Ports, origin: impl Whence) -> NodeId {
         let node = Node {
             operator,
-            origin: self.intern_origin(origin),
+            origin: origin.intern(self).0,
             first_port: index(self.ports.len()),
             inputs: index(ports.inputs.len()),
             outputs: index(ports.outputs.len()),
@@ -431,8 +455,8 @@ impl Draft {
             capacity: 1,
             repetition: Repetition::Default,
         };
-        for &object in ports.inputs.iter().chain(ports.outputs).chain(ports.after) {
-            self.ports.push(object);
+        for list in [ports.inputs, ports.outputs, ports.after] {
+            list.iter().for_each(|&object| self.ports.push(object));
         }
         self.nodes.push(node);
         NodeId(index(self.nodes.len() - 1))

@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Connects, Graph, IntoOp, Invariant, Placed, Shape, Terminals, Yields, value_type};
-use crate::draft::{Draft, ObjectId, Ports};
+use crate::draft::{Draft, ObjectId, OriginId, Ports, Whence};
 use crate::error::Problem;
 use crate::origin::Origin;
 use crate::rules::Repetition;
@@ -57,6 +57,8 @@ pub struct Wires {
     pending: Vec<ObjectId>,
     /// The call that is being served.
     caller: &'static Location<'static>,
+    /// Recent callers, by position. A large graph comes from a few calls in a loop.
+    known: [Option<(&'static Location<'static>, OriginId)>; 16],
 }
 
 impl Wires {
@@ -86,7 +88,23 @@ impl Wires {
         self.draft.object(ty, origin)
     }
 
+    /// The same as [`origin`](Self::origin), without a search of the draft's origins.
     #[inline]
+    fn origin_id(&mut self) -> OriginId {
+        let slot = (self.caller.line() * 5 + self.caller.column()) as usize % self.known.len();
+        match self.known[slot] {
+            Some((at, id)) if std::ptr::eq(at, self.caller) => id,
+            _ => self.remember(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn remember(&mut self, slot: usize) -> OriginId {
+        let id = self.origin().intern(&mut self.draft);
+        self.known[slot] = Some((self.caller, id));
+        id
+    }
+
     fn origin(&self) -> Origin {
         let at = self.caller;
         Origin::new("", at.file(), at.line(), at.column())
@@ -127,6 +145,7 @@ impl Builder {
             id: NEXT.fetch_add(1, Ordering::Relaxed),
             pending: Vec::new(),
             caller: Location::caller(),
+            known: [None; 16],
         })
     }
 
@@ -134,8 +153,10 @@ impl Builder {
     #[inline]
     #[track_caller]
     pub fn object<T: Send + 'static>(&mut self) -> Object<T> {
+        self.0.caller = Location::caller();
+        let origin = self.0.origin_id();
         Object {
-            id: self.0.draft.object(value_type::<T>(), Origin::caller()),
+            id: self.0.draft.object(value_type::<T>(), origin),
             builder: self.0.id,
             ty: PhantomData,
         }
@@ -207,7 +228,7 @@ impl Builder {
         inputs.push(wires);
         let count = wires.pending.len();
         outputs.push(wires);
-        let origin = wires.origin();
+        let origin = wires.origin_id();
         let (inputs, outputs) = wires.pending.split_at(count);
         let ports = Ports {
             inputs,

@@ -5,9 +5,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::{Body, Graph, IntoOp, Op, Placed, Shape};
-use crate::draft::{Callee, CalleeKey, Draft, Ports};
+use crate::draft::{Callee, CalleeKey, Draft, Ports, Whence};
 use crate::error::Problem;
-use crate::origin::Origin;
 use crate::registry::Code;
 use crate::signature::{Access, Fill, Signature};
 use crate::sweep::Turn;
@@ -67,8 +66,10 @@ impl Body for Composite {
         called: bool,
         draft: &mut Draft,
         ports: Ports,
-        origin: Origin,
+        origin: impl Whence,
     ) -> Placed {
+        let origin = origin.intern(draft);
+        let origin = draft.origins[origin.0 as usize].clone();
         if called {
             return Placed::Call(draft.call(self.0.clone(), ports, origin));
         }

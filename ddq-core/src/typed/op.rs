@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Invariant;
-use crate::draft::{Draft, NodeId, Ports};
+use crate::draft::{Draft, NodeId, ObjectId, Ports, Whence};
 use crate::kernel::Kernel;
-use crate::origin::Origin;
 use crate::signature::Signature;
 use crate::sweep::Turn;
 
@@ -84,17 +83,23 @@ impl<I, O, K: Body> Op<I, O, K> {
     /// # Safety
     /// Each input and output has the type that `I` or `O` gives at its place.
     #[inline]
-    pub unsafe fn place(&self, draft: &mut Draft, ports: Ports, origin: Origin) -> Placed {
-        for (objects, copy) in [(ports.inputs, self.copy[0]), (ports.outputs, self.copy[1])] {
-            for (index, object) in objects.iter().take(u16::BITS as usize).enumerate() {
-                if copy >> index & 1 == 1 {
-                    let ty = draft.objects[object.index()].ty;
-                    draft.types[ty as usize].copy = true;
-                }
-            }
-        }
+    pub unsafe fn place(&self, draft: &mut Draft, ports: Ports, origin: impl Whence) -> Placed {
+        mark_copy(draft, ports.inputs, self.copy[0]);
+        mark_copy(draft, ports.outputs, self.copy[1]);
         // SAFETY: the caller vouches for the objects, and `new`'s caller for the rest.
         unsafe { (self.body).place(self.signature, self.called, draft, ports, origin) }
+    }
+}
+
+/// Records that the objects with a bit in `copy` have a `Copy` type.
+#[inline]
+fn mark_copy(draft: &mut Draft, objects: &[ObjectId], mut copy: u16) {
+    for object in objects {
+        if copy & 1 == 1 {
+            let ty = draft.objects[object.index()].ty;
+            draft.types[ty as usize].copy = true;
+        }
+        copy >>= 1;
     }
 }
 
@@ -132,7 +137,7 @@ pub trait Body: Clone + Send + Sync + 'static {
         called: bool,
         draft: &mut Draft,
         ports: Ports,
-        origin: Origin,
+        origin: impl Whence,
     ) -> Placed;
 
     /// [`Turn::step`] with the concrete kernel. A composite does nothing.
@@ -153,7 +158,7 @@ impl<K: Kernel + Copy> Body for K {
         _: bool,
         draft: &mut Draft,
         ports: Ports,
-        origin: Origin,
+        origin: impl Whence,
     ) -> Placed {
         // SAFETY: the contract is the same.
         Placed::Basic(unsafe { draft.operator(signature, *self, ports, origin) })
@@ -195,7 +200,7 @@ impl<K: Kernel> Body for Shared<K> {
         _: bool,
         draft: &mut Draft,
         ports: Ports,
-        origin: Origin,
+        origin: impl Whence,
     ) -> Placed {
         // SAFETY: the contract is the same.
         Placed::Basic(unsafe { draft.shared_operator(signature, &self.1, ports, origin) })
