@@ -53,3 +53,11 @@ macro_rules! count_to {
         }
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/operators.md")]
+struct OperatorsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/standard-operators.md")]
+struct StandardOperatorsPage;
