@@ -36,3 +36,8 @@ use ddq_ops as _;
 pub use cli::main;
 pub use error::Error;
 pub use script::{Loader, Script};
+
+/// Compiles the manual's Rust samples.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/scripts.md")]
+struct Manual;

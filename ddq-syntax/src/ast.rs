@@ -9,7 +9,7 @@ use crate::{RustId, Span, Spanned, Wanted};
 #[derive(Default)]
 pub(crate) struct File {
     pub statements: Vec<Statement>,
-    /// The statements that mention sizes, and must wait for their values.
+    /// The outermost loops that mention sizes, and must wait for their values.
     pub sized: Vec<Sized>,
     /// Each distinct `load_op` and `load_type`.
     pub loads: Vec<LoadSite>,
@@ -91,7 +91,7 @@ pub(crate) enum Base {
     Name(Symbol),
     /// The variable of an enclosing loop, counted from the file's outermost.
     Counter(usize),
-    Member(Symbol, Box<[Subscript]>),
+    Member(Box<Member>),
     Literal(Box<Literal>),
     /// An index into [`File::loads`].
     Load(usize),
@@ -126,6 +126,13 @@ impl Key {
             Key::Port(..) | Key::Member(_) => None,
         }
     }
+}
+
+pub(crate) struct Member {
+    pub family: Symbol,
+    pub subscripts: Vec<Subscript>,
+    /// The sizes that it must wait for. Inside a loop there are none, since the loop waits.
+    pub sizes: Vec<Spanned<Symbol>>,
 }
 
 pub(crate) enum Subscript {

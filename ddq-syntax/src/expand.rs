@@ -1,21 +1,23 @@
 //! Turns statements into equalities between nodes, expanding each file that they include.
 
+mod arguments;
 mod family;
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use family::Waiting;
 pub(crate) use family::to_expr;
 
-use crate::ast::{Base, Item, Key, Link, Sized, Statement, Term};
+use crate::ast::{Base, Item, Key, Link, Statement, Term};
 use crate::flat::{
     Expr, GraphId, Inclusion, InclusionId, Index, Literal, Loop, Side, Source, TypeId,
 };
 use crate::library::{Library, Target, Unit, too_large};
 use crate::nodes::{Edge, NodeId, Nodes, Scope, Value};
 use crate::symbol::Symbol;
-use crate::{Diagnostic, FileId, Report, Span, Spanned, limits, near_miss};
+use crate::{Diagnostic, FileId, Report, Span, Spanned, limits};
 
 /// The solved equalities of one graph, and what was noted on the way.
 #[derive(Default)]
@@ -76,7 +78,7 @@ struct Expander<'a, 'b> {
     out: Expansion,
     /// The files still to expand, each with the node of its `load_op`.
     queue: VecDeque<(Instance<'a>, NodeId)>,
-    waiting: Vec<(Instance<'a>, &'a Sized)>,
+    waiting: Vec<(Instance<'a>, Waiting<'a>)>,
     names: FxHashMap<(Option<InclusionId>, Symbol), NodeId>,
     /// Nodes that take on the properties of another: `(heir, template)`.
     heirs: Vec<(NodeId, NodeId)>,
@@ -159,8 +161,11 @@ impl<'a> Expander<'a, '_> {
         for statement in &file.statements {
             self.outermost(statement)?;
         }
-        self.waiting
-            .extend(file.sized.iter().map(|sized| (instance, sized)));
+        self.waiting.extend(
+            file.sized
+                .iter()
+                .map(|sized| (instance, Waiting::Loop(sized))),
+        );
 
         let keyword = if file.newtype.is_some() {
             Symbol::NEWTYPE
@@ -198,56 +203,6 @@ impl<'a> Expander<'a, '_> {
             nodes.unify(loader, defined, nodes.span(loader));
         }
         Ok(Some(defined))
-    }
-
-    /// Gives the root's parameters their values. An argument replaces a value that the file gives.
-    fn bind(&mut self, arguments: &[(String, String)]) {
-        let symbols = &self.shared.library.symbols;
-        let nodes = &mut self.out.nodes;
-        let edges: Vec<Edge> = self
-            .out
-            .root
-            .iter()
-            .flat_map(|&root| nodes.edges(root))
-            .copied()
-            .collect();
-        let is_input = |edge: &Edge| {
-            let same = |other: &Edge| {
-                matches!(other.key, Key::Port(Side::Input, _))
-                    && nodes.root(other.target) == nodes.root(edge.target)
-            };
-            edge.side == Some(Side::Input) || edges.iter().any(same)
-        };
-        if arguments.is_empty() {
-            return;
-        }
-        let mut parameters: Vec<(&str, &Edge)> = edges
-            .iter()
-            .filter(|edge| is_input(edge))
-            .filter_map(|edge| Some((&*symbols[edge.key.name()?], edge)))
-            .collect();
-        parameters.sort_by_key(|(_, edge)| edge.span);
-        let names: Vec<&str> = parameters.iter().map(|&(name, _)| name).collect();
-        for (name, text) in arguments {
-            if let Some((_, edge)) = parameters.iter().find(|(known, _)| known == name) {
-                let value = Value::Literal(Literal::Argument(text.as_str().into()));
-                nodes.replace_value(
-                    edge.target,
-                    Spanned {
-                        value,
-                        span: edge.span,
-                    },
-                );
-                continue;
-            }
-            let error = Diagnostic::error(format!("the script has no parameter `{name}`"));
-            self.shared.report.push(match names[..] {
-                [] => error.remedy(format!("declare it with `newop < [{name}]`")),
-                _ => error
-                    .note(format!("its parameters: {}", names.join(", ")))
-                    .suggest(near_miss(name, names.iter().copied())),
-            });
-        }
     }
 
     fn statement(&mut self, statement: &'a Statement) -> Result<(), Stop> {
@@ -406,8 +361,22 @@ impl<'a> Expander<'a, '_> {
                 };
                 self.fresh(span, Some(Value::Literal(literal)))
             }
-            Base::Member(name, subscripts) => self.member(*name, subscripts, span)?,
-            Base::Literal(literal) => self.fresh(span, Some(Value::Literal((**literal).clone()))),
+            Base::Member(member) if member.sizes.is_empty() => self.member(member, span)?,
+            Base::Member(member) => {
+                let node = self.fresh(span, None);
+                self.waiting
+                    .push((self.current, Waiting::Member(member, node, span)));
+                node
+            }
+            Base::Literal(literal) => {
+                self.spend(
+                    literal
+                        .to_str()
+                        .map_or(0, |text| text.len() as u64 / limits::BYTES_PER_TERM),
+                    span,
+                )?;
+                self.fresh(span, Some(Value::Literal((**literal).clone())))
+            }
             Base::Load(_) | Base::RustPath(_) => self.operator(term, false),
         };
         for &key in &term.keys {

@@ -83,7 +83,7 @@ pub struct Graph {
     pub properties: Vec<Property>,
     /// The operator instances, in no particular order.
     pub operators: Vec<Operator>,
-    /// The objects that something here refers to.
+    /// The objects that something here refers to, and every [`Member`].
     pub objects: Vec<Object>,
     /// Each `a ~ b`.
     pub shares: Vec<Share>,

@@ -5,21 +5,22 @@ mod classes;
 mod composite;
 mod object;
 mod operator;
+mod types;
 
 use rustc_hash::FxHashMap;
 
 use crate::ast::Key;
 use crate::check::Hints;
 use crate::expand::{Expansion, Shared, expand};
-use crate::flat::{FamilyId, Flat, Graph, Literal, Name, ObjectId, Share, Side, Terminal, Type};
+use crate::flat::{FamilyId, Flat, Graph, Literal, Name, ObjectId, Share, Side, Terminal};
 use crate::nodes::{Edge, NodeId, Value};
 use crate::symbol::Symbols;
-use crate::{Diagnostic, Input, Report, Spanned, library::Library, limits, near_miss};
+use crate::{Diagnostic, Input, Report, library::Library, near_miss};
 use classes::Classes;
 
 /// Flattens the main graph, each file that it calls, and each type.
 pub(crate) fn flatten(
-    library: &Library,
+    library: &mut Library,
     input: Input<'_>,
     report: &mut Report,
 ) -> Option<(Flat, Vec<Hints>)> {
@@ -28,84 +29,29 @@ pub(crate) fn flatten(
         Input::Script { arguments, .. } => (true, arguments),
     };
     let mut shared = Shared::new(library, unroll, report);
-    let (mut flat, mut all_hints) = (Flat::default(), Vec::new());
-    while let Some(&(unit, path)) = shared.graphs.get(flat.graphs.len()) {
-        let expansion = expand(&mut shared, unit, std::mem::take(&mut arguments)).ok()?;
-        let (mut graph, hints) =
-            Flattener::run(&expansion, &library.symbols, unroll, shared.report);
+    let mut expansions = Vec::new();
+    while let Some(&(unit, path)) = shared.graphs.get(expansions.len()) {
+        expansions.push((
+            path,
+            expand(&mut shared, unit, std::mem::take(&mut arguments)).ok()?,
+        ));
+    }
+    let mut flat = Flat {
+        graphs: Vec::new(),
+        types: types::types(&mut shared)?,
+    };
+    // The statements of a large script take as much room as its flat graph will.
+    library.units.clear();
+
+    let mut all_hints = Vec::new();
+    for (path, expansion) in expansions {
+        let (mut graph, hints) = Flattener::run(&expansion, &library.symbols, unroll, report);
         graph.path = path.map(|path| library.symbols[path].clone());
         flat.graphs.push(graph);
         all_hints.push(hints);
     }
-    flat.types = types(&mut shared)?;
-    call::match_ports(&mut flat, shared.report);
+    call::match_ports(&mut flat, report);
     Some((flat, all_hints))
-}
-
-fn types(shared: &mut Shared<'_>) -> Option<Vec<Type>> {
-    let (mut types, mut aliases) = (Vec::new(), Vec::new());
-    let symbols = &shared.library.symbols;
-    for site in &shared.library.types {
-        let (mut properties, mut alias) = (Vec::new(), None);
-        if let Some(unit) = site.unit {
-            let expansion = expand(shared, unit, &[]).ok()?;
-            let (nodes, root) = (&expansion.nodes, expansion.root?);
-            Classes::new(&expansion, symbols, true, shared.report);
-            for edge in nodes.edges(root) {
-                if let (Some(name), Some(literal)) = (edge.key.name(), nodes.literal(edge.target)) {
-                    warn_if_misspelt(
-                        edge,
-                        &symbols[name],
-                        &["new", "del", "ser", "deser", "size"],
-                        shared.report,
-                    );
-                    properties.push((
-                        symbols[name].clone(),
-                        Spanned {
-                            value: literal.value.clone(),
-                            span: literal.span,
-                        },
-                    ));
-                }
-            }
-            alias = expansion
-                .types
-                .iter()
-                .find(|(node, _)| nodes.root(*node) == nodes.root(root))
-                .map(|(_, id)| id.value);
-        }
-        types.push(Type {
-            path: symbols[site.path].clone(),
-            span: site.span,
-            external: site.unit.is_none(),
-            properties,
-        });
-        aliases.push(alias);
-    }
-    // `newtype = load_type(other)` is the other type, with any properties that the file adds.
-    for index in 0..types.len() {
-        let chain = std::iter::successors(aliases[index], |alias| aliases[alias.index()]);
-        for (depth, alias) in chain.enumerate() {
-            let other: Type = types[alias.index()].clone();
-            let this = &mut types[index];
-            if depth == limits::INCLUSION_DEPTH {
-                shared.report.push(
-                    Diagnostic::error(format!("the type `{}` is defined by itself", this.path))
-                        .label(this.span, ""),
-                );
-                break;
-            }
-            if other.external {
-                (this.path, this.external) = (other.path, true);
-            }
-            for property in other.properties {
-                if this.properties.iter().all(|own| own.0 != property.0) {
-                    this.properties.push(property);
-                }
-            }
-        }
-    }
-    Some(types)
 }
 
 fn warn_if_misspelt(edge: &Edge, name: &str, known: &[&str], report: &mut Report) {

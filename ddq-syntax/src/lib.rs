@@ -77,10 +77,10 @@ impl Loaded {
 /// Loads a graph and everything that it includes or calls.
 pub fn load(input: Input<'_>, resolver: &mut dyn Resolver) -> Loaded {
     let mut report = Report::default();
-    let library = library::Library::gather(input, resolver, &mut report);
+    let mut library = library::Library::gather(input, resolver, &mut report);
     let flat = library
         .is_whole
-        .then(|| flatten::flatten(&library, input, &mut report))
+        .then(|| flatten::flatten(&mut library, input, &mut report))
         .flatten();
     if let Some((flat, hints)) = &flat {
         for (graph, hints) in flat.graphs.iter().zip(hints) {

@@ -7,6 +7,9 @@ pub const FILE_SIZE: u64 = 64 << 20;
 /// unrolled. An operator with two inputs and one output takes four.
 pub const TERMS: u64 = 10_000_000;
 
+/// A string or an indexed name counts as one more term for each this many bytes.
+pub const BYTES_PER_TERM: u64 = 128;
+
 /// Files that include one another, one inside the next.
 pub const INCLUSION_DEPTH: usize = 256;
 

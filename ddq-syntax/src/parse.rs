@@ -283,6 +283,7 @@ impl Parser<'_> {
             });
             self.eat(",");
         }
+        items.shrink_to_fit();
         Ok(items)
     }
 

@@ -56,7 +56,7 @@ fn index_arithmetic() {
 #[test]
 fn a_composite_takes_a_family_and_its_size() {
     let sum = "[s(n)] < newop < [v n]  s(0) = 0  for i in 0..n { [s(i + 1)] < load_op(std/int/add) < [s(i) v(i)] }";
-    let sum = sum.replace("[s(n)] < newop", "total = s(n)  [total] < newop");
+
     let main = "for i in 0..10 { x(i) = i }  load_op(std/int/print) < [y] < load_op(sum) < [x 10]";
     Folder::new().file("sum.ddq", sum).main(main).prints("45\n");
 }

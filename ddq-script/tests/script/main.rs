@@ -2,6 +2,7 @@
 
 mod cases;
 mod command_line;
+mod docs;
 mod families;
 mod faults;
 mod limits;

@@ -3,11 +3,19 @@
 use std::ops::Range;
 
 use super::{Expander, Stop};
-use crate::ast::{For, Key, Link, Size, Statement, Subscript};
+use crate::ast::{For, Key, Link, Member, Size, Sized, Statement, Subscript};
 use crate::flat::{Expr, Index, Literal, Loop, LoopId};
 use crate::nodes::{NodeId, Scope, Value};
 use crate::symbol::Symbol;
-use crate::{Diagnostic, FileId, Span, Spanned};
+use crate::{Diagnostic, FileId, Span, Spanned, limits};
+
+/// What cannot be expanded until some sizes have values, which another file may give.
+#[derive(Clone, Copy)]
+pub(super) enum Waiting<'a> {
+    Loop(&'a Sized),
+    /// A member, and the node that stands in for it meanwhile.
+    Member(&'a Member, NodeId, Span),
+}
 
 impl<'a> Expander<'a, '_> {
     /// Expands a statement that is in no loop. Its size is found first, so that a refusal is quick.
@@ -68,19 +76,24 @@ impl<'a> Expander<'a, '_> {
     pub(super) fn resume_sized(&mut self) -> Result<bool, Stop> {
         let waiting = std::mem::take(&mut self.waiting);
         let mut unknown = Vec::new();
-        for &(instance, sized) in &waiting {
+        for &(instance, work) in &waiting {
             self.enter(instance);
-            self.spend(sized.sizes.len() as u64, sized.sizes[0].span)?;
-            match sized
-                .sizes
-                .iter()
-                .find(|&&size| self.value_of(size).is_none())
-            {
-                Some(size) => {
+            let (Waiting::Loop(Sized { sizes, .. }) | Waiting::Member(Member { sizes, .. }, ..)) =
+                work;
+            match (
+                sizes.iter().find(|&&size| self.value_of(size).is_none()),
+                work,
+            ) {
+                (Some(size), _) => {
+                    self.spend(sizes.len() as u64, size.span)?;
                     unknown.push(size);
-                    self.waiting.push((instance, sized));
+                    self.waiting.push((instance, work));
                 }
-                None => self.outermost(&sized.statement)?,
+                (None, Waiting::Loop(sized)) => self.outermost(&sized.statement)?,
+                (None, Waiting::Member(member, stand_in, span)) => {
+                    let node = self.member(member, span)?;
+                    self.out.nodes.unify(stand_in, node, span);
+                }
             }
         }
         if waiting.is_empty() || unknown.len() < waiting.len() {
@@ -206,13 +219,12 @@ impl<'a> Expander<'a, '_> {
         })
     }
 
-    pub(super) fn member(
-        &mut self,
-        name: Symbol,
-        subscripts: &[Subscript],
-        span: Span,
-    ) -> Result<NodeId, Stop> {
-        let family = self.name(name, span);
+    pub(super) fn member(&mut self, member: &Member, span: Span) -> Result<NodeId, Stop> {
+        let (family, subscripts) = (self.name(member.family, span), &member.subscripts);
+        let bytes = self.shared.library.symbols[member.family].len()
+            + subscripts.len() * size_of::<Index>();
+        let surcharge = bytes as u64 / limits::BYTES_PER_TERM;
+        self.spend(surcharge, span)?;
         let mut indices = Vec::with_capacity(subscripts.len());
         for subscript in subscripts {
             indices.push(match subscript {
@@ -236,7 +248,7 @@ impl<'a> Expander<'a, '_> {
         let count = extents
             .iter()
             .fold(1, |count: u64, extent| count.saturating_mul(extent.1));
-        self.spend(count, span)?;
+        self.spend(count.saturating_mul(1 + surcharge), span)?;
         let mut members = Vec::new();
         for mut rest in 0..count {
             for (index, &(first, values)) in indices.iter_mut().zip(&extents).rev() {

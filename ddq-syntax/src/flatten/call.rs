@@ -1,7 +1,7 @@
 //! Matches the ports of each `:=` call with the parameters and results of its callee.
 
 use crate::flat::{Flat, Name, Source, Terminal};
-use crate::{Diagnostic, PortList, Report, arrange_ports};
+use crate::{Diagnostic, PortList, Report, Severity, arrange_ports};
 
 pub(super) fn match_ports(flat: &mut Flat, report: &mut Report) {
     let mut callees = Vec::new();
@@ -37,6 +37,9 @@ pub(super) fn match_ports(flat: &mut Flat, report: &mut Report) {
         let Source::Call(id) = operator.source else {
             continue;
         };
+        if !report.wants(Severity::Error, operator.span) {
+            continue;
+        }
         let (path, names) = &callees[id.index()];
         let names = names
             .each_ref()

@@ -133,6 +133,7 @@ impl Classes {
                 );
             }
             let class = &mut self[target];
+            class.names.reserve_exact(1);
             if unroll {
                 let numbers = indices.iter().filter_map(|index| {
                     if let Index::At(at) = index {

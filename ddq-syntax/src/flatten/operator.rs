@@ -193,6 +193,7 @@ impl Flattener<'_> {
                 ports.extend(these.drain(..).map(Some));
             }
         }
+        ports.shrink_to_fit();
         ports
     }
 
@@ -254,8 +255,8 @@ impl Flattener<'_> {
         {
             let declared = edges
                 .iter()
-                .filter(|other| other.declared && !edge.declared)
-                .take(1000);
+                .take(256)
+                .filter(|other| other.declared && !edge.declared);
             let known: Vec<&str> = declared
                 .filter_map(|other| Some(&**self.key_name(other)?))
                 .chain(SETTINGS)

@@ -19,7 +19,7 @@ const LEVELS: [&[(&str, Arithmetic)]; 2] = [
 
 impl Parser<'_> {
     /// `(i + 1, 0..n)`
-    pub(super) fn subscripts(&mut self) -> Parsed<Box<[Subscript]>> {
+    pub(super) fn subscripts(&mut self) -> Parsed<Vec<Subscript>> {
         self.expect("(")?;
         let mut subscripts = Vec::new();
         loop {
@@ -31,7 +31,7 @@ impl Parser<'_> {
             });
             if !self.eat(",") {
                 self.expect(")")?;
-                return Ok(subscripts.into());
+                return Ok(subscripts);
             }
         }
     }

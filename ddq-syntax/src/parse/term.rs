@@ -1,7 +1,7 @@
 //! Names, literals, loaders and their properties.
 
 use super::{Parsed, Parser, fail};
-use crate::ast::{Base, Key, LoadSite, Subscript, Term};
+use crate::ast::{Base, Key, LoadSite, Member, Subscript, Term};
 use crate::flat::{Literal, Load, Side};
 use crate::lex::Kind;
 use crate::symbol::Symbol;
@@ -18,7 +18,7 @@ const LOADERS: [&str; 5] = [
 impl Parser<'_> {
     pub(super) fn term(&mut self, what: &str) -> Parsed<Term> {
         let term = self.term_or_run(what)?;
-        if matches!(&term.base, Base::Member(_, subscripts) if subscripts.iter().any(|it| matches!(it, Subscript::Range(..))))
+        if matches!(&term.base, Base::Member(member) if member.subscripts.iter().any(|it| matches!(it, Subscript::Range(..))))
         {
             let error = Diagnostic::error("a run of members can stand only in a list of ports");
             return fail(error.label(term.span, "").remedy("use a `for` loop"));
@@ -125,7 +125,17 @@ impl Parser<'_> {
                     .suggest(Some(loader)),
             );
         }
-        Ok(Base::Member(name, self.subscripts()?))
+        let subscripts = self.subscripts()?;
+        let sizes = if self.counters.is_empty() {
+            std::mem::take(&mut self.sizes)
+        } else {
+            Vec::new()
+        };
+        Ok(Base::Member(Box::new(Member {
+            family: name,
+            subscripts,
+            sizes,
+        })))
     }
 
     pub(super) fn counter(&self, name: Symbol) -> Option<usize> {
