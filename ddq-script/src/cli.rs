@@ -74,13 +74,21 @@ enum Status {
 
 /// The whole `ddq-script` program, with every operator that is linked into this one.
 pub fn main() -> ExitCode {
+    main_with(Loader::new())
+}
+
+/// The same, with the directories and processors of `loader`.
+pub fn main_with(mut loader: Loader) -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command {
         None => cli
             .scripts
-            .load(Script::require_arguments)
+            .load(&loader, Script::require_arguments)
             .and_then(|scripts| run::run(&scripts, &cli.run)),
-        Some(Command::Check(scripts)) => scripts.load(|_| Ok(())).map(drop),
+        Some(Command::Check(scripts)) => {
+            loader.is_check = true;
+            scripts.load(&loader, |_| Ok(())).map(drop)
+        }
         Some(Command::Ops { filter }) => ops::list(filter.as_deref()),
     };
     ExitCode::from(outcome.err().unwrap_or(Status::Finished) as u8)
@@ -103,8 +111,12 @@ fn refuse(message: String) -> Status {
 
 impl Scripts {
     /// Loads every script before any runs, and reports the faults of all.
-    fn load(&self, check: impl Fn(&Script) -> Result<(), Error>) -> Result<Vec<Script>, Status> {
-        let files = self.files()?;
+    fn load(
+        &self,
+        loader: &Loader,
+        check: impl Fn(&Script) -> Result<(), Error>,
+    ) -> Result<Vec<Script>, Status> {
+        let files = self.files(loader)?;
         let mut scripts = Vec::new();
         for (path, loader) in &files {
             match loader
@@ -126,7 +138,7 @@ impl Scripts {
     }
 
     /// Each file, with a loader that has the arguments which follow it.
-    fn files(&self) -> Result<Vec<(PathBuf, Loader)>, Status> {
+    fn files(&self, loader: &Loader) -> Result<Vec<(PathBuf, Loader)>, Status> {
         let is_name =
             |name: &str| !name.is_empty() && name.chars().all(|c| c == '_' || c.is_alphanumeric());
         let mut files: Vec<(PathBuf, Loader)> = Vec::new();
@@ -138,7 +150,7 @@ impl Scripts {
             ) {
                 (None, _) => files.push((
                     word.into(),
-                    self.libraries.iter().fold(Loader::new(), Loader::library),
+                    self.libraries.iter().fold(loader.clone(), Loader::library),
                 )),
                 (Some((name, _)), _) if word.to_str().is_none() => {
                     return Err(refuse(format!("the value of `{name}` is not UTF-8")));

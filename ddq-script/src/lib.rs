@@ -27,13 +27,14 @@ mod cli;
 mod error;
 mod link;
 mod lookup;
+pub mod processor;
 mod render;
 mod script;
 
 // The standard operators register only if their crate is linked.
 use ddq_ops as _;
 
-pub use cli::main;
+pub use cli::{main, main_with};
 pub use error::Error;
 pub use script::{Loader, Script};
 

@@ -7,26 +7,59 @@
 mod build;
 mod code;
 mod infer;
+pub(crate) mod intern;
 mod loaders;
 mod registered;
 mod types;
 
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use ddq_core::raw::Draft;
-use ddq_syntax::flat::{Flat, GraphId, Operator, Port, Source};
-use ddq_syntax::{Report, Sources, arrange_ports};
+use ddq_syntax::flat::{Flat, Graph, GraphId, Load, Name, Operator, Port, Source};
+use ddq_syntax::{Diagnostic, Report, Sources, Span, arrange_ports};
 
 pub(crate) use code::{Code, Interface, Placing, Slot};
 use loaders::Loaders;
 pub(crate) use registered::interface_of;
 pub(crate) use types::{NamedTypes, Type};
 
+use crate::lookup::SearchPath;
+use crate::processor::Processors;
+
 /// What linking can draw on.
 pub(crate) struct Environment<'a> {
     pub sources: &'a Sources,
     pub types: &'a NamedTypes,
+    pub search: &'a Rc<SearchPath>,
+    pub processors: &'a Processors,
+    /// Nothing will fire, so no library and no device is opened.
+    pub is_check: bool,
+}
+
+impl Environment<'_> {
+    /// The file in which `span` lies.
+    pub fn file_of(&self, span: Span) -> Option<&Path> {
+        Some(&self.sources.file(span.file)?.path)
+    }
+}
+
+/// A basic operator's name in messages.
+pub(crate) fn title(operator: &Operator, function: &Load) -> Name {
+    match &operator.source {
+        Source::Basic {
+            path: Some(path), ..
+        } => path.clone(),
+        _ => function.path.clone(),
+    }
+}
+
+/// An error at `span`. The lines of `message` after the first become notes.
+pub(crate) fn refusal(message: &str, span: Span) -> Diagnostic {
+    let mut lines = message.lines();
+    let error = Diagnostic::error(lines.next().unwrap_or_default()).label(span, "");
+    lines.fold(error, Diagnostic::note)
 }
 
 /// An operator with its code, and its ports in that code's order.
@@ -55,7 +88,7 @@ pub(crate) fn link(
             graph
                 .operators
                 .iter()
-                .filter_map(|operator| bind(operator, flat, &mut loaders, report))
+                .filter_map(|operator| bind(operator, graph, flat, &mut loaders, report))
                 .collect()
         })
         .collect();
@@ -72,6 +105,7 @@ pub(crate) fn link(
 /// Gives `None` only if an error has been reported.
 fn bind<'a>(
     operator: &'a Operator,
+    graph: &Graph,
     flat: &Flat,
     loaders: &mut Loaders<'_>,
     report: &mut Report,
@@ -90,7 +124,7 @@ fn bind<'a>(
             ports: [inputs, outputs],
         });
     }
-    let code = loaders.operator(operator, report)?;
+    let code = loaders.operator(operator, graph, report)?;
     let interface = code.interface();
     let ports = arrange_ports(operator, &interface.title, interface.port_lists(), report)?;
     Some(Bound {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ddq_core::Options;
@@ -12,6 +13,7 @@ use ddq_syntax::{Diagnostic, Input, Report, Sources, limits};
 use crate::error::Error;
 use crate::link::{self, Environment, NamedTypes};
 use crate::lookup::{Lookup, SearchPath};
+use crate::processor::{Processor, Processors};
 use crate::render::Rendered;
 
 /// Loads scripts, with directories to search and values for their parameters.
@@ -19,6 +21,9 @@ use crate::render::Rendered;
 pub struct Loader {
     libraries: Vec<PathBuf>,
     arguments: Vec<(String, String)>,
+    processors: Processors,
+    /// Its scripts will not run, so it opens no library and no device.
+    pub(crate) is_check: bool,
 }
 
 impl Loader {
@@ -37,6 +42,12 @@ impl Loader {
     /// as the type of the ports that it feeds.
     pub fn argument(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.arguments.push((name.into(), value.into()));
+        self
+    }
+
+    /// Registers a device under a name, in place of any that has it.
+    pub fn processor(mut self, name: impl Into<String>, processor: impl Processor) -> Self {
+        self.processors.0.insert(name.into(), Arc::new(processor));
         self
     }
 
@@ -79,6 +90,9 @@ impl Loader {
         let environment = Environment {
             sources: &sources,
             types: &types,
+            search: &Rc::new(search),
+            processors: &self.processors,
+            is_check: self.is_check,
         };
         let Some(draft) = link::link(&flat, &environment, &mut report) else {
             return Err(Error::load(sources, report.into_vec()));

@@ -205,6 +205,8 @@ impl Builder<'_> {
                             ports,
                             variable,
                             origin,
+                            connections: &bound.ports,
+                            object_types: self.types,
                         },
                     )
                 }
@@ -212,9 +214,7 @@ impl Builder<'_> {
         };
         match placed {
             Ok(placed) => self.settings(operator, &placed),
-            Err(message) => self
-                .report
-                .push(Diagnostic::error(message).label(operator.span, "")),
+            Err(message) => self.report.push(super::refusal(&message, operator.span)),
         }
     }
 

@@ -3,7 +3,7 @@
 use ddq_core::raw::{Draft, Origin, Ports};
 use ddq_core::typed::Placed;
 use ddq_syntax::PortList;
-use ddq_syntax::flat::{Name, Operator};
+use ddq_syntax::flat::{Name, Operator, Port};
 
 use super::Type;
 
@@ -25,6 +25,16 @@ pub(crate) struct Placing<'a> {
     /// The type of the [`Slot::Variable`] ports, if there are any.
     pub variable: Option<&'a Type>,
     pub origin: Origin,
+    /// The inputs and the outputs in the flat graph, and the type of each of its objects.
+    pub(super) connections: &'a [Vec<Port>; 2],
+    pub(super) object_types: &'a [Type],
+}
+
+impl Placing<'_> {
+    /// The type of each input (side 0) or output (side 1).
+    pub fn types(&self, side: usize) -> impl Iterator<Item = &Type> {
+        (self.connections[side].iter()).map(|port| &self.object_types[port.object.index()])
+    }
 }
 
 /// An operator's ports. Each pair holds the inputs, then the outputs.

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use ddq_core::raw::Value;
-use ddq_syntax::flat::{self, Load, Name, Operator, Source};
+use ddq_syntax::flat::{self, Graph, Load, Name, Operator, Source};
 use ddq_syntax::{Diagnostic, Report};
 
 use super::registered::Registered;
 use super::{Code, Environment, Type};
+use crate::processor::Device;
 
 /// The loaders, for the message about one that is not among them.
 const KNOWN: &[&str] = &["load_op", "load_type"];
@@ -27,7 +28,12 @@ impl<'a> Loaders<'a> {
     }
 
     /// The code of an operator. Gives `None` only if an error has been reported.
-    pub fn operator(&mut self, operator: &Operator, report: &mut Report) -> Option<Rc<dyn Code>> {
+    pub fn operator(
+        &mut self,
+        operator: &Operator,
+        graph: &Graph,
+        report: &mut Report,
+    ) -> Option<Rc<dyn Code>> {
         match &operator.source {
             Source::External(path) => {
                 if let Some(processor) = &operator.processor {
@@ -46,7 +52,7 @@ impl<'a> Loaders<'a> {
                     .clone()
             }
             Source::Basic { function, .. } => self
-                .basic(function)
+                .basic(operator, function, graph)
                 .map_err(|error| report.push(error))
                 .ok(),
             Source::Call(_) | Source::RustPath(_) | Source::Rust(_) => {
@@ -56,8 +62,22 @@ impl<'a> Loaders<'a> {
     }
 
     /// `f = load_NAME(..)`
-    fn basic(&mut self, function: &Load) -> Result<Rc<dyn Code>, Diagnostic> {
-        Err(unknown(function, "an operator"))
+    fn basic(
+        &mut self,
+        operator: &Operator,
+        function: &Load,
+        graph: &Graph,
+    ) -> Result<Rc<dyn Code>, Diagnostic> {
+        let environment = self.environment;
+        let name = match &operator.processor {
+            Some(name) => &name.value,
+            None => function.loader.trim_start_matches("load_"),
+        };
+        let Some(processor) = environment.processors.0.get(name) else {
+            return Err(unknown(function, "an operator"));
+        };
+        let device = Device::new(processor.clone(), operator, function, graph, environment)?;
+        Ok(Rc::new(device))
     }
 
     /// What a `load_type` names. Gives `None` only if an error has been reported.

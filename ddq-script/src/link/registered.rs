@@ -76,6 +76,7 @@ impl Code for Registered {
             ports,
             variable,
             origin,
+            ..
         } = placing;
         let variable = variable.map(Type::value_type);
         let mut made = self.made.borrow_mut();
