@@ -1,5 +1,7 @@
 //! The work of a firing, as `peers/peers.cpp` defines it.
 
+use std::time::{Duration, Instant};
+
 #[inline]
 pub fn mix(x: u64) -> u64 {
     (x ^ (x >> 29))
@@ -10,4 +12,12 @@ pub fn mix(x: u64) -> u64 {
 #[inline]
 pub fn work(x: u64, rounds: u32) -> u64 {
     (0..rounds).fold(x, |x, _| mix(x))
+}
+
+/// How many rounds of work take about this long.
+pub fn rounds_in(time: Duration) -> u32 {
+    const TRIAL: u32 = 10_000_000;
+    let start = Instant::now();
+    std::hint::black_box(work(std::hint::black_box(1), TRIAL));
+    (f64::from(TRIAL) * time.div_duration_f64(start.elapsed())) as u32
 }

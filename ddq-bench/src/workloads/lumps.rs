@@ -1,12 +1,12 @@
 //! Four independent operators that fire once, for about 200 ms each, where nothing announces them.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ddq_core::{Builder, Graph, Many, Options, ddq_op};
 
 use super::Family;
 use crate::bench::Bench;
-use crate::work::work;
+use crate::work::{rounds_in, work};
 
 pub const FAMILY: Family = Family {
     workloads: &["lumps/alone", "lumps/hidden", "lumps/cheap-before"],
@@ -37,13 +37,6 @@ fn build(cheap: u64) -> Graph<u32, u64> {
         .collect();
     let all = graph.map(combine::op(), &values);
     graph.finish(many, all)
-}
-
-fn rounds_in(time: Duration) -> u32 {
-    const TRIAL: u32 = 10_000_000;
-    let start = Instant::now();
-    std::hint::black_box(work(std::hint::black_box(1), TRIAL));
-    (f64::from(TRIAL) * time.div_duration_f64(start.elapsed())) as u32
 }
 
 fn run(bench: &mut Bench, workload: &str) {

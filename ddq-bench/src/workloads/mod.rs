@@ -2,8 +2,11 @@
 
 use crate::bench::Bench;
 
+mod adaptive;
 mod dags;
 mod lumps;
+mod shapes;
+mod streams;
 
 pub struct Family {
     pub workloads: &'static [&'static str],
@@ -11,4 +14,11 @@ pub struct Family {
     pub run: fn(&mut Bench, &str),
 }
 
-pub const FAMILIES: &[Family] = &[dags::SHAPES, dags::STENCILS, lumps::FAMILY];
+pub const FAMILIES: &[Family] = &[
+    dags::SHAPES,
+    dags::STENCILS,
+    lumps::FAMILY,
+    streams::FAMILY,
+    shapes::FAMILY,
+    adaptive::FAMILY,
+];
