@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::analysis::Timing;
 use crate::error::Problem;
 use crate::kernel::Kernel;
 use crate::origin::{Origin, Text};
@@ -123,6 +124,8 @@ pub struct Draft {
     pub(crate) results: Vec<ObjectId>,
     pub(crate) fusions: Vec<Fusion>,
     pub(crate) faults: Vec<Problem>,
+    /// Read only in the graph as written.
+    pub(crate) timings: Vec<(NodeId, Timing)>,
     /// Pairs of objects that an expansion found to be one.
     aliases: Vec<(ObjectId, ObjectId)>,
 }
@@ -333,6 +336,11 @@ impl Draft {
     /// Sets `capacity`.
     pub fn set_capacity(&mut self, node: NodeId, capacity: u32) {
         self.nodes[node.index()].capacity = capacity;
+    }
+
+    /// Sets `latency` and `issue`, which only analysis reads.
+    pub fn set_timing(&mut self, node: NodeId, timing: Timing) {
+        self.timings.push((node, timing));
     }
 
     /// Makes a node wait for one more object.

@@ -1,5 +1,6 @@
 //! DDQ is a dataflow language, `[out] < op < [in]`, whose graphs run on all cores.
 
+pub mod analysis;
 mod check;
 mod clock;
 mod draft;
@@ -7,6 +8,7 @@ mod effects;
 mod engine;
 mod error;
 mod kernel;
+pub mod observe;
 mod options;
 mod origin;
 mod plan;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
+use crate::observe::Recorder;
 use crate::shake::Shake;
 use crate::signal::{OnEnding, Signal};
 use crate::sync::lock;
@@ -18,6 +19,8 @@ pub struct Options {
     pub(crate) cancel: Option<Cancel>,
     pub(crate) call_depth: Option<u32>,
     pub(crate) on_ending: Option<OnEnding>,
+    pub(crate) recorder: Option<Recorder>,
+    pub(crate) progress: bool,
     pub(crate) shake: Option<Arc<Shake>>,
 }
 
@@ -55,6 +58,19 @@ impl Options {
     /// Sets how deep `:=` calls may nest. The default is 1,048,576.
     pub fn call_depth(mut self, limit: u32) -> Self {
         self.call_depth = Some(limit);
+        self
+    }
+
+    /// Has `recorder` count and time every firing. Cheap operators then run much more slowly.
+    pub fn record(mut self, recorder: &Recorder) -> Self {
+        self.recorder = Some(recorder.clone());
+        self
+    }
+
+    /// With `true`, a run that lasts shows its time on standard error, if that is a terminal.
+    /// A recorded run shows its firings too.
+    pub fn progress(mut self, progress: bool) -> Self {
+        self.progress = progress;
         self
     }
 

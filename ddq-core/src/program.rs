@@ -46,6 +46,7 @@ impl Program {
     /// Each argument is a value of its parameter's type, or a tagged slice where that is accepted.
     /// A borrowed one is `Sync`. Each result is empty room for its type.
     pub unsafe fn run(&self, ports: &[*mut u8], options: &Options) -> Result<(), Error> {
+        let _progress = crate::observe::Progress::start(options);
         let pool = Pool::choose(options).inspect_err(|_| {
             let owned = self
                 .draft()

@@ -288,6 +288,9 @@ impl State {
     #[inline]
     pub(super) fn finish(&mut self, plan: &Plan, task: Box<Task>, ending: bool) {
         task.account(plan, &mut self.cells);
+        if let Some(watch) = &mut self.watch {
+            watch.finished(plan, &task);
+        }
         if ending {
             self.running -= 1;
             return self.spare_tasks.push(task);

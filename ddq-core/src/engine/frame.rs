@@ -8,6 +8,7 @@ use super::cells::{CellId, Cells, Holder};
 use super::retirement::Reason;
 use super::sweeping::Heat;
 use super::task::Task;
+use super::watch::Watch;
 use crate::draft::{NodeId, ObjectId};
 use crate::plan::Plan;
 
@@ -58,6 +59,8 @@ pub(super) struct State {
     #[expect(clippy::vec_box, reason = "tasks travel in their boxes")]
     pub(super) spare_tasks: Vec<Box<Task>>,
     pub(super) heat: Heat,
+    /// Only in a recorded run, which makes no sweeps.
+    pub(super) watch: Option<Box<Watch>>,
     /// Nodes that have not retired.
     pub(super) live: usize,
     /// Tasks that have started and not been applied.

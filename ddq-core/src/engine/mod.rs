@@ -15,6 +15,7 @@ mod retirement;
 mod run;
 mod sweeping;
 mod task;
+mod watch;
 mod worker;
 
 pub(crate) use run::run;

@@ -10,6 +10,7 @@ use super::task::Task;
 use super::worker::{Scratch, Worker};
 use crate::clock;
 use crate::error::Error;
+use crate::observe::{self, Ledger};
 use crate::options::Options;
 use crate::plan::Plans;
 use crate::pool::{self, Pool};
@@ -29,6 +30,7 @@ pub(super) struct Run {
     pub(super) parallel: bool,
     pub(super) call_depth: u32,
     pub(super) shake: Option<Arc<Shake>>,
+    pub(super) ledger: Option<Arc<Ledger>>,
     /// What workers that have left had warmed up.
     pub(super) scratch: Mutex<Vec<Scratch>>,
     /// Whether the results were written.
@@ -56,6 +58,8 @@ pub(crate) unsafe fn run(
     pool: Pool,
     options: &Options,
 ) -> Result<(), Error> {
+    let recorder = observe::recorder_for(options);
+    let session = recorder.and_then(|recorder| recorder.begin(plans, options.as_written));
     let run = Arc::new(Run {
         plans,
         signal: Signal::new(options),
@@ -64,6 +68,7 @@ pub(crate) unsafe fn run(
         parallel: pool.threads > 1 || plans.blocks,
         call_depth: options.call_depth.unwrap_or(DEFAULT_CALL_DEPTH),
         shake: options.shake.clone(),
+        ledger: session.as_ref().map(|session| session.ledger.clone()),
         scratch: Mutex::default(),
         succeeded: Mutex::new(false),
         pool,

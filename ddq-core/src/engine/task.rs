@@ -22,6 +22,8 @@ pub(super) struct Task {
     pub(super) emits: bool,
     /// It holds the resources that it claims.
     pub(super) admitted: bool,
+    /// In a recorded run, when it was handed out.
+    pub(super) queued: Option<u64>,
     state: *mut u8,
     /// How many firings it has ports for.
     pub(super) count: usize,
@@ -46,6 +48,7 @@ impl Default for Task {
             depth: 0,
             emits: false,
             admitted: false,
+            queued: None,
             state: std::ptr::null_mut(),
             count: 0,
             ports: Vec::new(),

@@ -9,6 +9,7 @@ use super::frame::Held;
 use super::run::{Job, Run};
 use super::sweeping::Sweeper;
 use super::task::Task;
+use super::watch::Stopwatch;
 use crate::error::{Error, ErrorKind};
 use crate::kernel::Context;
 use crate::plan::{Body, Node, Plan, Plans};
@@ -28,6 +29,7 @@ pub(super) struct Worker {
     seat: Option<usize>,
     pub(super) context: Context,
     pub(super) scratch: Scratch,
+    stopwatch: Option<Stopwatch>,
 }
 
 /// A worker's memory, which it reuses and hands on.
@@ -49,6 +51,7 @@ impl Worker {
         let scratch = lock(&run.scratch).pop().unwrap_or_default();
         let mut worker = Self {
             context: Context::new(run.signal.clone()),
+            stopwatch: (run.ledger.as_ref()).map(|ledger| Stopwatch::new(ledger, seat.is_none())),
             run,
             seat,
             scratch,
@@ -150,6 +153,9 @@ impl Worker {
     #[inline]
     fn fire(&mut self, plan: &Plan, frame: &super::frame::Frame, task: &mut Task, timed: bool) {
         let node = plan.node(task.node);
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.start(task);
+        }
         let start = timed.then(Instant::now);
         if task.fire(node, &mut self.context) {
             let holder = super::cells::Holder::State(task.node);
@@ -166,6 +172,9 @@ impl Worker {
             let (firings, shake) = (task.outcomes.len(), self.run.shake.as_ref());
             let made_up = shake.map(|shake| shake.cost(task.node.index()) * firings as u32);
             node.record_cost(made_up.unwrap_or_else(|| start.elapsed()), firings);
+        }
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.stop(plan, task);
         }
         if task.admitted {
             let (plans, first) = (self.plans(), self.scratch.started.len());

@@ -92,6 +92,9 @@ impl Worker {
             let ready = state.examine(plan, id)
                 && state.nodes[id.index()].running() < plan.node(id).lanes(self.run.pool.threads)
                 && state.may_start(plan, id);
+            if state.watch.is_some() {
+                state.watch_examined(plan, id, ready);
+            }
             if !ready {
                 continue;
             }
@@ -106,7 +109,10 @@ impl Worker {
                 self.hand_out(false);
             }
             self.fire_here(plan, held, id);
-            if held.state.heat.warm(plan, id) && self.sweep(plan, held, id) {
+            if held.state.watch.is_none()
+                && held.state.heat.warm(plan, id)
+                && self.sweep(plan, held, id)
+            {
                 break;
             }
         }
@@ -186,6 +192,9 @@ impl Worker {
         let mut task = self.start(plan, held, id, count as usize);
         task.frame = Some(held.frame.clone());
         task.depth = held.state.depth;
+        if let Some(watch) = &held.state.watch {
+            watch.queued(plan, &mut task);
+        }
         self.scratch.started.push(task);
         if node.lanes(threads) > 1 {
             held.state.wake(id);

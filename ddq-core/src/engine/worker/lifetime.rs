@@ -4,6 +4,7 @@ use super::Worker;
 use crate::engine::frame::{CallSite, Held};
 use crate::engine::report;
 use crate::engine::task::Task;
+use crate::engine::watch::Watch;
 use crate::error::catch;
 use crate::kernel::Outcome;
 use crate::plan::Plan;
@@ -40,6 +41,9 @@ impl Worker {
             node: call.node,
         });
         (held.state.plan, held.state.depth) = (index, depth);
+        if let Some(ledger) = &self.run.ledger {
+            held.state.watch = Some(Watch::new(ledger, index, plan));
+        }
         if let Err((holder, cause)) = held.state.begin(plan, &call) {
             self.run.signal.end(report::failure(
                 self.plans(),
@@ -87,6 +91,9 @@ impl Worker {
             } else if is_root && let Some(error) = report::missing_results(plan, state) {
                 self.run.signal.end(error);
             }
+        }
+        if state.watch.is_some() {
+            state.watch_end(plan);
         }
         let outcome = (!self.context.is_ending()).then(|| state.return_results(plan, call));
         state.running = 0;

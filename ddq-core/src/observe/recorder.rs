@@ -1,0 +1,266 @@
+//! What runs write their figures into.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Instant, SystemTime};
+
+use super::recording::{Recorded, RecordedGraph, Recording, Tally, Traffic};
+use super::sketch::Sketch;
+use super::timeline::{Lane, Lanes, Span, Timeline};
+use crate::draft::Draft;
+use crate::plan::Plans;
+use crate::sync::lock;
+
+/// A recorder takes on no further graph once it has this many, or this many operators.
+const PROGRAMS: usize = 1000;
+const OPERATORS: usize = 1 << 21;
+
+/// Counts and times the firings of every run that gets it through [`Options::record`](crate::Options::record).
+///
+/// Its clones are the same recorder. Its memory does not grow with the length of a run.
+///
+/// ```
+/// use ddq_core::observe::Recorder;
+/// use ddq_core::{Options, ddq, ddq_op};
+///
+/// #[ddq_op]
+/// fn double(x: i64) -> i64 { 2 * x }
+///
+/// let graph = ddq! { [y] < newop < [x]  [y] < double < [x] };
+/// let recorder = Recorder::new();
+/// graph.run_with(21, &Options::new().record(&recorder))?;
+/// println!("{}", recorder.recording());
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Recorder(Arc<Shared>);
+
+struct Shared {
+    origin: Instant,
+    epoch: SystemTime,
+    lanes: Arc<Lanes>,
+    ledgers: Mutex<Vec<Arc<Ledger>>>,
+    unrecorded: AtomicU64,
+}
+
+/// The figures of one main graph and those that it calls, over all its runs.
+pub(crate) struct Ledger {
+    origin: Instant,
+    lanes: Arc<Lanes>,
+    /// Which graph it is for, and whether as written. It keeps none of the graph's values alive.
+    key: (Weak<Draft>, bool),
+    sketches: Arc<[Sketch]>,
+    graphs: Vec<Page>,
+    /// When each run that is under way began, and how long the others took.
+    runs: Mutex<(Vec<u64>, u64)>,
+}
+
+struct Page {
+    /// The number of its first operator in the timeline.
+    first: usize,
+    frames: AtomicU64,
+    operators: Vec<Mutex<Tally>>,
+    objects: Mutex<Vec<Traffic>>,
+}
+
+/// One run that is being recorded, until this is dropped.
+pub(crate) struct Session {
+    pub(crate) ledger: Arc<Ledger>,
+    start: u64,
+}
+
+impl Recorder {
+    /// A recorder that has seen nothing. Its timeline starts now.
+    pub fn new() -> Self {
+        Self(Arc::new(Shared {
+            origin: Instant::now(),
+            epoch: SystemTime::now(),
+            lanes: Arc::default(),
+            ledgers: Mutex::default(),
+            unrecorded: AtomicU64::new(0),
+        }))
+    }
+
+    /// What it has seen so far. Runs may still be under way.
+    pub fn recording(&self) -> Recording {
+        // The tracks come first, so that each operator in them is in a ledger.
+        let tracks = self.0.lanes.tracks(nanoseconds(self.0.origin));
+        let ledgers = lock(&self.0.ledgers).clone();
+        let sketches = ledgers.iter().flat_map(|ledger| &*ledger.sketches);
+        let operators = sketches.flat_map(|sketch| &sketch.operators);
+        let since_1970 = self.0.epoch.duration_since(SystemTime::UNIX_EPOCH);
+        Recording {
+            timeline: Timeline {
+                process: 0,
+                epoch: since_1970.unwrap_or_default().as_nanos() as u64,
+                operators: operators
+                    .map(|operator| [operator.name().to_owned(), operator.origin.to_string()])
+                    .collect(),
+                tracks,
+            },
+            programs: ledgers.iter().map(|ledger| ledger.read()).collect(),
+            unrecorded: self.0.unrecorded.load(Ordering::Relaxed),
+        }
+    }
+
+    /// Starts to record a run, unless the recorder is full.
+    #[cold]
+    pub(crate) fn begin(&self, plans: &Plans, as_written: bool) -> Option<Session> {
+        let key = (Arc::downgrade(&plans.graphs[0].draft), as_written);
+        let mut ledgers = lock(&self.0.ledgers);
+        let known =
+            (ledgers.iter()).find(|ledger| ledger.key.0.ptr_eq(&key.0) && ledger.key.1 == key.1);
+        let ledger = match known {
+            Some(ledger) => ledger.clone(),
+            None => {
+                let last = ledgers.last().and_then(|ledger| ledger.graphs.last());
+                let first = last.map_or(0, |page| page.first + page.operators.len());
+                if ledgers.len() == PROGRAMS || first >= OPERATORS {
+                    self.0.unrecorded.fetch_add(1, Ordering::Relaxed);
+                    return None;
+                }
+                let ledger = Arc::new(Ledger::new(&self.0, key, Sketch::all(plans), first));
+                ledgers.push(ledger.clone());
+                ledger
+            }
+        };
+        let start = ledger.now();
+        lock(&ledger.runs).0.push(start);
+        Some(Session { ledger, start })
+    }
+
+    /// How many firings have ended, and the name of the operator that has been firing for longest.
+    pub(super) fn glance(&self) -> (u64, Option<String>) {
+        let (firings, operator) = self.0.lanes.glance();
+        let name = operator.and_then(|number| {
+            let ledgers = lock(&self.0.ledgers);
+            let mut pages =
+                (ledgers.iter()).flat_map(|ledger| ledger.graphs.iter().zip(&*ledger.sketches));
+            pages.find_map(|(page, sketch)| {
+                let index = (number as usize).checked_sub(page.first)?;
+                Some(sketch.operators.get(index)?.name().to_owned())
+            })
+        });
+        (firings, name)
+    }
+}
+
+impl Default for Recorder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").finish_non_exhaustive()
+    }
+}
+
+fn nanoseconds(since: Instant) -> u64 {
+    since.elapsed().as_nanos() as u64
+}
+
+impl Ledger {
+    fn new(
+        shared: &Shared,
+        key: (Weak<Draft>, bool),
+        sketches: Vec<Sketch>,
+        mut next: usize,
+    ) -> Self {
+        let page = |sketch: &Sketch| {
+            let first = next;
+            next += sketch.operators.len();
+            Page {
+                first,
+                frames: AtomicU64::new(0),
+                operators: sketch.operators.iter().map(|_| Mutex::default()).collect(),
+                objects: Mutex::new(vec![Traffic::default(); sketch.objects.len()]),
+            }
+        };
+        Self {
+            origin: shared.origin,
+            lanes: shared.lanes.clone(),
+            key,
+            graphs: sketches.iter().map(page).collect(),
+            sketches: sketches.into(),
+            runs: Mutex::default(),
+        }
+    }
+
+    /// The recorder's time, in nanoseconds.
+    pub(crate) fn now(&self) -> u64 {
+        nanoseconds(self.origin)
+    }
+
+    /// A track for a thread in the pool, or for one outside it.
+    pub(crate) fn lane(&self, outside: bool) -> Lane {
+        self.lanes.take(outside)
+    }
+
+    /// Changes an operator's figures.
+    pub(crate) fn tally(&self, graph: usize, operator: usize, change: impl FnOnce(&mut Tally)) {
+        change(&mut lock(&self.graphs[graph].operators[operator]));
+    }
+
+    pub(crate) fn count_frame(&self, graph: usize) {
+        self.graphs[graph].frames.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Adds how many values each object had in one frame, and how many of them were left unread.
+    pub(crate) fn count_values(&self, graph: usize, values: impl Iterator<Item = (u64, u64)>) {
+        let mut objects = lock(&self.graphs[graph].objects);
+        for (traffic, (written, unread)) in objects.iter_mut().zip(values) {
+            traffic.written += written;
+            traffic.unread += unread;
+        }
+    }
+
+    /// Notes that an operator starts to fire, and returns the time.
+    pub(crate) fn begin_firing(&self, lane: &Lane, graph: usize, operator: usize) -> u64 {
+        let now = self.now();
+        lane.begin((self.graphs[graph].first + operator) as u32, now);
+        now
+    }
+
+    /// Notes the firings that took place since `start`.
+    pub(crate) fn end_firing(
+        &self,
+        lane: &Lane,
+        (graph, operator): (usize, usize),
+        start: u64,
+        firings: u64,
+    ) {
+        let number = (self.graphs[graph].first + operator) as u32;
+        let span = Span::new(number, start, self.now(), firings);
+        lane.end(span);
+        self.tally(graph, operator, |tally| tally.fired(firings, span.busy));
+    }
+
+    fn read(&self) -> Recorded {
+        let graph = |page: &Page| RecordedGraph {
+            first: page.first,
+            frames: page.frames.load(Ordering::Relaxed),
+            operators: page.operators.iter().map(|it| lock(it).clone()).collect(),
+            objects: lock(&page.objects).clone(),
+        };
+        let (under_way, ended) = lock(&self.runs).clone();
+        let now = self.now();
+        Recorded {
+            sketches: self.sketches.clone(),
+            graphs: self.graphs.iter().map(graph).collect(),
+            elapsed: ended + under_way.iter().map(|start| now - start).sum::<u64>(),
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let (under_way, ended) = &mut *lock(&self.ledger.runs);
+        if let Some(index) = under_way.iter().position(|&start| start == self.start) {
+            under_way.swap_remove(index);
+        }
+        *ended += self.ledger.now() - self.start;
+    }
+}

@@ -1,0 +1,126 @@
+//! A planned graph as plain data, with no code and no values, so that it can outlive the graph.
+
+use crate::analysis::Timing;
+use crate::draft::{self, ObjectId};
+use crate::origin::{Origin, Text};
+use crate::plan::{Ahead, Body, Plan, Plans};
+use crate::signature::Signature;
+
+pub(crate) struct Sketch {
+    /// What its callers call it. The main graph has no name.
+    pub(crate) name: String,
+    pub(crate) operators: Vec<Operator>,
+    pub(crate) objects: Vec<Object>,
+    /// Pairs of objects with one storage.
+    pub(crate) shares: Vec<[usize; 2]>,
+}
+
+pub(crate) struct Operator {
+    /// Its name is never empty.
+    pub(crate) origin: Origin,
+    pub(crate) signature: &'static Signature,
+    /// Its inputs, then its waits.
+    pub(crate) reads: Box<[usize]>,
+    pub(crate) inputs: usize,
+    pub(crate) writes: Box<[usize]>,
+    /// The index of the sketch that it calls.
+    pub(crate) callee: Option<usize>,
+    pub(crate) once: bool,
+    pub(crate) in_loop: Option<u32>,
+    pub(crate) capacity: u32,
+    /// The scheduler overlaps its firings unasked.
+    pub(crate) renamed: bool,
+    pub(crate) timing: Timing,
+}
+
+pub(crate) struct Object {
+    pub(crate) name: String,
+    pub(crate) ty: &'static str,
+    pub(crate) constant: bool,
+    /// It is a literal or a parameter.
+    pub(crate) has_first_value: bool,
+    pub(crate) result: bool,
+    pub(crate) depth: u32,
+}
+
+impl Sketch {
+    /// The main graph, then those that it calls.
+    pub(crate) fn all(plans: &Plans) -> Vec<Self> {
+        let mut sketches: Vec<_> = plans.graphs.iter().map(Self::new).collect();
+        for plan in &plans.graphs {
+            for id in plan.draft.node_ids() {
+                if let (Body::Call(index), draft::Body::Call(callee)) =
+                    (&plan.node(id).body, &plan.draft.operator_of(id).body)
+                {
+                    sketches[*index].name = callee.name.to_string();
+                }
+            }
+        }
+        sketches
+    }
+
+    fn new(plan: &Plan) -> Self {
+        let draft = &*plan.draft;
+        let operator = |id| {
+            let (node, ports) = (plan.node(id), draft.ports_of(id));
+            let mut origin = draft.node_origin(id).clone();
+            if origin.name.is_empty() {
+                origin.name = match (node.signature.name, draft.node_name(id)) {
+                    (_, "") => "(unnamed)".into(),
+                    ("", name) => Text::from(name.to_owned()),
+                    (name, _) => name.into(),
+                };
+            }
+            Operator {
+                origin,
+                signature: node.signature,
+                reads: ports.reads().map(ObjectId::index).collect(),
+                inputs: ports.inputs.len(),
+                writes: ports.outputs.iter().map(|object| object.index()).collect(),
+                callee: match node.body {
+                    Body::Call(callee) => Some(callee),
+                    _ => None,
+                },
+                once: node.once,
+                in_loop: node.in_loop,
+                capacity: draft.nodes[id.index()].capacity,
+                renamed: node.ahead == Ahead::Renamed,
+                timing: Timing::default(),
+            }
+        };
+        let object = |id| {
+            let facts = plan.object(id);
+            Object {
+                name: draft.object_name(id),
+                ty: facts.ty.name(),
+                constant: facts.constant,
+                has_first_value: draft.value_of(id).is_some(),
+                result: facts.result,
+                depth: facts.depth,
+            }
+        };
+        let mut sketch = Self {
+            name: String::new(),
+            operators: draft.node_ids().map(operator).collect(),
+            objects: draft.object_ids().map(object).collect(),
+            shares: (draft.shares.iter())
+                .map(|(a, b)| [a.index(), b.index()])
+                .collect(),
+        };
+        for parameter in draft.parameters() {
+            sketch.objects[parameter.index()].has_first_value = true;
+        }
+        for &(node, timing) in &draft.timings {
+            if let Some(operator) = sketch.operators.get_mut(node.index()) {
+                operator.timing = timing;
+            }
+        }
+        sketch
+    }
+}
+
+impl Operator {
+    pub(crate) fn name(&self) -> &str {
+        &self.origin.name
+    }
+}
