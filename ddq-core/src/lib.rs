@@ -7,6 +7,7 @@ mod draft;
 mod effects;
 mod engine;
 mod error;
+mod failure;
 mod kernel;
 pub mod observe;
 mod options;

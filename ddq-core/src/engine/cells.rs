@@ -7,19 +7,13 @@ use std::ops::{Index, IndexMut};
 
 use bumpalo::Bump;
 
-use crate::draft::{NodeId, ObjectId};
 use crate::error::{Cause, catch};
 use crate::value::ValueType;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct CellId(std::num::NonZeroU32);
 
-/// Whose value a cell holds.
-#[derive(Clone, Copy)]
-pub(super) enum Holder {
-    Object(ObjectId),
-    State(NodeId),
-}
+pub(super) use crate::failure::Holder;
 
 pub(super) struct Cell {
     place: *mut u8,

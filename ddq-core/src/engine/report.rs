@@ -6,11 +6,9 @@ use super::retirement::Reason;
 use super::task::Task;
 use crate::draft::{NodeId, ObjectId};
 use crate::error::{Cause, Error, ErrorKind, Problem};
+use crate::failure::{self, Calls, MOST_LISTED, Silence};
 use crate::plan::{Plan, Plans};
 use crate::sync::lock;
-
-/// The most calls, and the most waiting operators, that an error lists.
-const MOST_LISTED: usize = 12;
 
 /// The user's code for an operator or a value has failed.
 pub(super) fn failure(
@@ -20,25 +18,7 @@ pub(super) fn failure(
     holder: Holder,
     cause: Cause,
 ) -> Error {
-    let draft = &*plan.draft;
-    let problem = match holder {
-        Holder::State(node) => Problem::new(format!(
-            "`{}` failed: {}",
-            draft.node_name(node),
-            with_sources(&cause)
-        ))
-        .at(draft.node_origin(node), "this operator"),
-        Holder::Object(object) => Problem::new(format!(
-            "making `{}` failed: {cause}",
-            draft.object_name(object)
-        ))
-        .at(draft.object_origin(object), "this object"),
-    };
-    Error::new(
-        ErrorKind::Operator,
-        vec![with_calls(problem, plans, frame)],
-        Some(cause),
-    )
+    failure::failed(&plan.draft, holder, cause, calls(plans, Some(frame)))
 }
 
 pub(super) fn drop_failure(
@@ -48,85 +28,20 @@ pub(super) fn drop_failure(
     holder: Holder,
     cause: Cause,
 ) -> Error {
-    let draft = &*plan.draft;
-    let (what, origin) = match holder {
-        Holder::State(node) => (
-            format!("the state of `{}`", draft.node_name(node)),
-            draft.node_origin(node),
-        ),
-        Holder::Object(object) => (
-            format!("a value of `{}`", draft.object_name(object)),
-            draft.object_origin(object),
-        ),
-    };
-    let problem =
-        Problem::new(format!("dropping {what} failed: {cause}")).at(origin, "it belongs here");
-    Error::new(
-        ErrorKind::Operator,
-        vec![with_calls(problem, plans, frame)],
-        Some(cause),
-    )
-}
-
-fn with_sources(cause: &Cause) -> String {
-    let sources = std::iter::successors(cause.source(), |source| source.source()).take(MOST_LISTED);
-    sources
-        .map(ToString::to_string)
-        .fold(cause.to_string(), |text, source| {
-            if text.contains(&source) {
-                text
-            } else {
-                format!("{text}: {source}")
-            }
-        })
+    failure::drop_failed(&plan.draft, holder, cause, calls(plans, Some(frame)))
 }
 
 pub(super) fn too_deep(plans: &Plans, call: &Task, limit: u32) -> Error {
-    let draft = &*plans.graphs[call.plan].draft;
-    let mut problem = Problem::new(format!(
-        "calls of `{}` nest deeper than the limit of {limit}",
-        draft.node_name(call.node)
-    ))
-    .at(draft.node_origin(call.node), "this call is one too many")
-    .help("a recursion needs a case in which its call gets no input, as after `std/branch`");
-    if let Some(frame) = &call.frame {
-        problem = with_calls(problem, plans, frame);
-    }
-    Error::new(ErrorKind::Limit, vec![problem], None)
+    let calls = calls(plans, call.frame.as_deref());
+    failure::too_deep(&plans.graphs[call.plan].draft, call.node, limit, calls)
 }
 
-/// Adds the calls that led to a frame, innermost first, and counts those that repeat.
-fn with_calls(mut problem: Problem, plans: &Plans, frame: &Frame) -> Problem {
+fn calls<'a>(plans: &'a Plans, frame: Option<&Frame>) -> impl Calls<'a> + use<'a> {
     let caller = |frame: &Frame| lock(&frame.caller).clone();
-    let mut calls: Vec<((usize, NodeId), usize)> = Vec::new();
-    for site in std::iter::successors(caller(frame), |site: &CallSite| caller(&site.frame)) {
-        let site = (site.plan, site.node);
-        match calls
-            .iter_mut()
-            .take(MOST_LISTED)
-            .find(|(known, _)| *known == site)
-        {
-            Some((_, times)) => *times += 1,
-            // The outermost call is always worth showing, so it takes the last place.
-            None => {
-                calls.truncate(MOST_LISTED);
-                calls.push((site, 1));
-            }
-        }
-    }
-    for ((plan, node), times) in calls {
-        let draft = &*plans.graphs[plan].draft;
-        let times = if times > 1 {
-            format!(" ({times} times)")
-        } else {
-            String::new()
-        };
-        problem = problem.at(
-            draft.node_origin(node),
-            format!("in this call of `{}`{times}", draft.node_name(node)),
-        );
-    }
-    problem
+    std::iter::successors(frame.and_then(caller), move |site: &CallSite| {
+        caller(&site.frame)
+    })
+    .map(|site| (&*plans.graphs[site.plan].draft, site.node))
 }
 
 /// What keeps a live node from firing.
@@ -189,7 +104,7 @@ pub(super) fn deadlock(plans: &Plans, plan: &Plan, frame: &Frame, state: &mut St
     }
     Error::new(
         ErrorKind::Deadlock,
-        vec![with_calls(problem, plans, frame)],
+        vec![failure::with_calls(problem, calls(plans, Some(frame)))],
         None,
     )
 }
@@ -282,19 +197,15 @@ pub(super) fn missing_results(plan: &Plan, state: &State) -> Option<Error> {
 
 fn missing_result(plan: &Plan, state: &State, result: ObjectId) -> Problem {
     let draft = &*plan.draft;
-    let name = draft.object_name(result);
-    let at = |why: &str| {
-        Problem::new(format!("the result `{name}` is missing: {why}"))
-            .at(draft.object_origin(result), "this result")
-    };
     if state.objects[result.index()].written > 0 {
         let takers = plan
             .readers(result)
             .iter()
             .map(|&read| &plan.reads[read as usize])
             .filter(|read| read.moves);
+        let taken = failure::missing_result(draft, result, "an operator took its last value");
         return takers
-            .fold(at("an operator took its last value"), |problem, read| {
+            .fold(taken, |problem, read| {
                 problem.at(
                     draft.node_origin(read.node),
                     format!("`{}` took it", draft.node_name(read.node)),
@@ -302,26 +213,14 @@ fn missing_result(plan: &Plan, state: &State, result: ObjectId) -> Problem {
             })
             .help("borrow it there as `&T`");
     }
-    // Follows starvation back to where values first failed to come.
-    let mut problem = at("it was never written");
-    let mut next = Some(result);
-    while let Some(writer) = next
-        .take()
-        .and_then(|object| plan.writer_nodes(object).next())
-    {
+    failure::never_written(draft, result, |object| {
+        let writer = plan.writer_nodes(object).next()?;
         let own = &state.nodes[writer.index()];
-        let why = match own.ending {
-            Some(Reason::Starved(input)) if !own.fired => {
-                next = Some(input).filter(|_| problem.labels.len() < MOST_LISTED);
-                format!("never got a value in `{}`", draft.object_name(input))
-            }
-            Some(Reason::LoopEnded) if !own.fired => "is in a loop that never got going".to_owned(),
-            _ => "ended without writing a value".to_owned(),
+        let silence = match own.ending {
+            Some(Reason::Starved(input)) if !own.fired => Silence::Starved(input),
+            Some(Reason::LoopEnded) if !own.fired => Silence::LoopNeverStarted,
+            _ => Silence::Skipped,
         };
-        problem = problem.at(
-            draft.node_origin(writer),
-            format!("`{}` {why}", draft.node_name(writer)),
-        );
-    }
-    problem
+        Some((writer, silence))
+    })
 }
