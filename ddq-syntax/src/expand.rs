@@ -78,6 +78,8 @@ struct Expander<'a, 'b> {
     out: Expansion,
     /// The files still to expand, each with the node of its `load_op`.
     queue: VecDeque<(Instance<'a>, NodeId)>,
+    /// About how many terms they will bring, so that a refusal need not wait for them.
+    queued_terms: u64,
     waiting: Vec<(Instance<'a>, Waiting<'a>)>,
     names: FxHashMap<(Option<InclusionId>, Symbol), NodeId>,
     /// Nodes that take on the properties of another: `(heir, template)`.
@@ -106,6 +108,7 @@ pub(crate) fn expand(
         shared,
         out: Expansion::default(),
         queue: VecDeque::new(),
+        queued_terms: 0,
         waiting: Vec::new(),
         names: FxHashMap::default(),
         heirs: Vec::new(),
@@ -119,6 +122,10 @@ pub(crate) fn expand(
     expander.bind(arguments);
     loop {
         while let Some((instance, loader)) = expander.queue.pop_front() {
+            if expander.queued_terms > expander.shared.budget {
+                return Err(expander.stop(too_large(expander.out.nodes.span(loader))));
+            }
+            expander.queued_terms -= instance.unit.terms;
             expander.file(instance, Some(loader))?;
         }
         if !expander.resume_sized()? {
@@ -428,6 +435,7 @@ impl<'a> Expander<'a, '_> {
                 self.source(Source::Call(graph), span, true, false)
             }
             Target::Expand(unit) => {
+                self.queued_terms += library.units[unit].terms;
                 let node = self.fresh(span, None);
                 let within = Some(InclusionId(self.out.inclusions.len() as u32));
                 self.out.inclusions.push((

@@ -26,6 +26,8 @@ pub(crate) struct Unit {
     pub file: File,
     /// What each of `file.loads` leads to.
     pub targets: Vec<Target>,
+    /// Its terms with those of the files that it includes, each loop's body counted once.
+    pub terms: u64,
     path: Option<PathBuf>,
     is_clean: bool,
 }
@@ -83,6 +85,7 @@ impl Library {
                 gatherer.library.units.push(Unit {
                     file,
                     targets: Vec::new(),
+                    terms: 0,
                     path: None,
                     is_clean,
                 });
@@ -126,12 +129,12 @@ impl Library {
     }
 
     /// Walks the inclusions depth first, to find cycles and sizes before anything is expanded.
-    fn measure(&self, report: &mut Report) -> bool {
+    fn measure(&mut self, report: &mut Report) -> bool {
         #[derive(Clone, Copy)]
         enum State {
             New,
             Open,
-            Measured { terms: u64, depth: usize },
+            Measured { depth: usize },
         }
         let mut states = vec![State::New; self.units.len()];
         for root in 0..self.units.len() {
@@ -158,12 +161,11 @@ impl Library {
                         let (mut terms, mut depth) = (file.terms, 0);
                         for (site, target) in file.loads.iter().zip(targets) {
                             if let Target::Expand(inner) = target
-                                && let State::Measured {
-                                    terms: more,
-                                    depth: below,
-                                } = states[*inner]
+                                && let State::Measured { depth: below } = states[*inner]
                             {
-                                terms = terms.saturating_add(more.saturating_mul(site.uses));
+                                terms = terms.saturating_add(
+                                    self.units[*inner].terms.saturating_mul(site.uses),
+                                );
                                 depth = depth.max(below + 1);
                                 if let Some(error) = past_limit(terms, depth, site.span) {
                                     report.push(error);
@@ -171,7 +173,8 @@ impl Library {
                                 }
                             }
                         }
-                        states[unit] = State::Measured { terms, depth };
+                        self.units[unit].terms = terms;
+                        states[unit] = State::Measured { depth };
                         trail.pop();
                     }
                 }
@@ -285,6 +288,7 @@ impl Gatherer<'_> {
         units.push(Unit {
             file,
             targets: Vec::new(),
+            terms: 0,
             path: Some(path.to_owned()),
             is_clean,
         });

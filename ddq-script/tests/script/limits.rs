@@ -33,6 +33,9 @@ fn inclusion_that_multiplies_is_refused() {
         );
     }
     folder.run(&["f0.ddq"]).refused(&["the graph is too large"]);
+    folder
+        .main("for i in 0..100000 { load_op(f15) }")
+        .refused(&["the graph is too large", "main.ddq:1:22"]);
 }
 
 #[test]
