@@ -61,3 +61,7 @@ struct OperatorsPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/standard-operators.md")]
 struct StandardOperatorsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/macro.md")]
+struct MacroPage;

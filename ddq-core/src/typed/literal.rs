@@ -140,7 +140,9 @@ macro_rules! integers {
                 literal.whole()?.try_into().ok()
             }
         }
+        #[diagnostic::do_not_recommend]
         impl Holds<Bit> for $t {}
+        #[diagnostic::do_not_recommend]
         impl Holds<Whole> for $t {}
     )*};
 }
@@ -183,15 +185,23 @@ macro_rules! texts {
                 }
             }
         }
+        #[diagnostic::do_not_recommend]
         impl Holds<Text> for $t {}
     )*};
 }
 texts!(String PathBuf char);
 
+#[diagnostic::do_not_recommend]
 impl Holds<Bit> for bool {}
+#[diagnostic::do_not_recommend]
 impl Holds<Bit> for f32 {}
+#[diagnostic::do_not_recommend]
 impl Holds<Whole> for f32 {}
+#[diagnostic::do_not_recommend]
 impl Holds<Fraction> for f32 {}
+#[diagnostic::do_not_recommend]
 impl Holds<Bit> for f64 {}
+#[diagnostic::do_not_recommend]
 impl Holds<Whole> for f64 {}
+#[diagnostic::do_not_recommend]
 impl Holds<Fraction> for f64 {}

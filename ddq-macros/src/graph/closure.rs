@@ -3,10 +3,11 @@
 use ddq_syntax::flat::Side;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::{Expr, ExprClosure, Pat, ReturnType, Type, parse_quote};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprClosure, Pat, ReturnType, Token, Type, parse_quote};
 
 use super::model::{At, Operator};
-use super::wire::object_variable;
+use super::variables::object_variable;
 
 pub fn parse(code: &TokenStream) -> Option<ExprClosure> {
     let mut expr = syn::parse2(code.clone()).ok()?;
@@ -58,7 +59,9 @@ pub fn operator(closure: &ExprClosure, user: &Operator, at: Span) -> TokenStream
 /// Adds `move`, and gives a parameter with no type, or `&_`, its object's before the body needs it.
 fn with_object_types(closure: &ExprClosure, user: &Operator) -> ExprClosure {
     let mut closure = closure.clone();
-    closure.capture.get_or_insert_default();
+    closure
+        .capture
+        .get_or_insert(Token![move](closure.or1_token.span));
     let mut prelude = TokenStream::new();
     for (index, parameter) in closure.inputs.iter_mut().enumerate() {
         let own_name = name(parameter);
@@ -80,7 +83,7 @@ fn with_object_types(closure: &ExprClosure, user: &Operator) -> ExprClosure {
     }
     if !prelude.is_empty() {
         let body = &closure.body;
-        *closure.body = Expr::Verbatim(quote!({ #prelude #body }));
+        *closure.body = Expr::Verbatim(quote_spanned!(body.span()=> { #prelude #body }));
     }
     closure
 }

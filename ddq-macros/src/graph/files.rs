@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ddq_syntax::{Found, Resolver, Sources, Wanted};
+use ddq_syntax::{Found, Resolver, Sources, Wanted, near_miss};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -24,6 +24,26 @@ impl CrateFiles {
     pub fn root(&self) -> &Path {
         &self.root
     }
+
+    /// The paths of the files in the folder that `path` names, unless that is a Rust module too.
+    fn neighbours(&self, path: &str) -> Vec<String> {
+        let Some((folder, _)) = path.rsplit_once('/') else {
+            return Vec::new();
+        };
+        let module = self.root.join("src").join(folder);
+        if path.starts_with("std/") || module.is_dir() || module.with_extension("rs").is_file() {
+            return Vec::new();
+        }
+        let entries = std::fs::read_dir(self.root.join(folder))
+            .into_iter()
+            .flatten();
+        let names = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let mut paths: Vec<_> = names
+            .filter_map(|name| Some(format!("{folder}/{}", name.strip_suffix(".ddq")?)))
+            .collect();
+        paths.sort();
+        paths
+    }
 }
 
 impl Resolver for CrateFiles {
@@ -31,14 +51,17 @@ impl Resolver for CrateFiles {
         let name = format!("{path}.ddq");
         let folders = from.and_then(Path::parent).into_iter().chain([&*self.root]);
         if let Some(file) = folders.map(|at| at.join(&name)).find(|file| file.is_file()) {
-            Found::File(file)
-        } else if path.split('/').all(|segment| identifier(segment).is_some()) {
-            Found::External
-        } else {
-            Found::Missing {
-                searched: vec![format!("`{name}` under the crate's folder")],
-                known: Vec::new(),
-            }
+            return Found::File(file);
+        }
+        // For a misspelt file, rustc would only say that it knows no such module.
+        let known = self.neighbours(path);
+        let is_misspelt = near_miss(path, known.iter().map(String::as_str)).is_some();
+        if !is_misspelt && path.split('/').all(|segment| identifier(segment).is_some()) {
+            return Found::External;
+        }
+        Found::Missing {
+            searched: vec!["the crate's folder".to_owned()],
+            known,
         }
     }
 }

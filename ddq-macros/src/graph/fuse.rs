@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 use super::model::{At, Body, Model, Operator, Port, Runs};
-use super::wire::{body_variable, typed_variable};
+use super::variables::{body_variable, typed_variable};
 
 const MAX_OPERATORS: usize = 32;
 /// A sweep has one word, with a bit for each reader of a consumable object.
@@ -89,7 +89,7 @@ fn code(model: &Model, region: &Region) -> TokenStream {
     objects.dedup();
     let (mut loads, mut stores) = (TokenStream::new(), TokenStream::new());
     for (index, &object) in objects.iter().enumerate() {
-        let (typed, place) = (typed_variable(object), place(object));
+        let (typed, place) = (typed_variable(object, own), place(object));
         let local = format_ident!("local{object}", span = own);
         loads.extend(quote_spanned! {own=>
             let mut #local = ::core::mem::MaybeUninit::uninit();

@@ -10,6 +10,7 @@ mod places;
 mod report;
 mod shape;
 mod tokens;
+mod variables;
 mod wire;
 
 use ddq_syntax::{Diagnostic, Input};

@@ -119,17 +119,22 @@ impl<'a> Model<'a> {
 
     /// An operator's name in messages.
     pub fn operator_name(&self, operator: &Operator) -> String {
-        let path = match (&operator.flat.source, operator.runs) {
-            (Source::External(path), _) => return path.to_string(),
+        let own = operator.flat.name.as_deref();
+        match (&operator.flat.source, operator.runs) {
+            (Source::External(path), _) => path.to_string(),
             (Source::RustPath(path), _) => {
                 let segments: Vec<_> = path.iter().map(|segment| &*segment.value).collect();
-                return segments.join("::");
+                segments.join("::")
             }
-            (_, Runs::File(graph)) => self.flat.graphs[graph].path.as_deref(),
-            _ => None,
-        };
-        let name = path.or(operator.flat.name.as_deref());
-        name.unwrap_or("{ .. }").to_owned()
+            (_, Runs::File(graph)) => {
+                let path = self.flat.graphs[graph].path.as_deref();
+                path.or(own).unwrap_or("graph").to_owned()
+            }
+            (_, Runs::Body(body)) => match (own, &self.bodies[body]) {
+                (None, &Body::Opaque(id)) => self.places.tokens.fragment(id).code.to_string(),
+                _ => own.unwrap_or("closure").to_owned(),
+            },
+        }
     }
 
     /// Whether an object stands for a run of members.

@@ -14,9 +14,8 @@ pub fn emit(diagnostic: &Diagnostic, places: &Places) -> TokenStream {
         let shown = index == 0 && places.in_file(label.span).is_none();
         match (shown, label.text.as_str()) {
             (true, "") => {}
-            (true, words) => text += &format!("\nhere: {words}"),
             (false, "") => text += &format!("\nat {}", places.describe(label.span)),
-            (false, words) => text += &format!("\n{}: {words}", places.describe(label.span)),
+            (_, words) => text += &format!("\n{}: {words}", places.describe(label.span)),
         }
     }
     for note in &diagnostic.notes {

@@ -2,71 +2,83 @@
 //!
 //! Their order decides where a conflict shows: what the user declared comes first, then the
 //! operators in dataflow order, and literals last, since they only follow their ports.
+//! What stays undecided to the end of the function comes at the end too, since it slows all that follows.
 
 use std::collections::HashMap;
 
 use ddq_syntax::RustId;
 use ddq_syntax::flat::{Literal, Side, Terminal};
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
 
 use super::model::{At, Body, Model, Operator, Port, Runs};
+use super::variables::{
+    BATCH, Variables, body_variable, object_variable, typed_variable, value_variable,
+};
 use super::{closure, fuse};
 
 /// The last index for which a list of ports has an entry. Later ports are variadic and share it.
 const LAST_ENTRY: usize = 12;
 
-pub fn object_variable(number: usize, at: Span) -> Ident {
-    format_ident!("object{number}", span = at)
-}
-
-pub fn typed_variable(number: usize) -> Ident {
-    format_ident!("typed{number}", span = Span::mixed_site())
-}
-
-pub fn body_variable(number: usize, at: Span) -> Ident {
-    format_ident!("operator{number}", span = at)
-}
-
-fn value_variable(number: u32, at: Span) -> Ident {
-    format_ident!("value{number}", span = at)
-}
-
 /// An expression for the graph.
 pub fn emit(model: &Model) -> TokenStream {
-    let own = Span::mixed_site();
-    let objects = (0..model.objects.len()).map(|number| {
-        let at = model.places.at(model.objects[number].flat.span);
-        let object = object_variable(number, at);
-        quote_spanned!(at=> let #object = __ddq::Wire::NEW;)
-    });
+    let mut variables = Variables::new(model);
     let (evaluated, stored) = values(model);
+    let early = variables.objects(typed_before_operators(model));
     let (ends, declared) = (ends(model), declared(model));
-    let mut held = 0;
-    let operators = (0..model.operators.len()).map(|number| operator(model, number, &mut held));
+    let numbers = Vec::from_iter(0..model.operators.len());
+    let operators: TokenStream = (numbers.chunks(BATCH))
+        .map(|batch| operators(model, batch, &mut variables))
+        .collect();
     let literals = (0..model.objects.len()).map(|number| literal(model, number));
-    let (verdicts, types) = (verdicts(model), types(model));
+    let (verdicts, (typed, detected)) = (verdicts(model), types(model));
     let regions = fuse::emit(model);
-    quote_spanned! {own=>
+    quote_spanned! {Span::mixed_site()=>
         let ends = __ddq::Ends::NEW;
         if false {
             ends.graph()
         } else {
             #evaluated
-            #(#objects)*
+            #early
             if false { #ends #declared }
             #[allow(unused_mut)]
             let mut wiring = __ddq::Wiring::new(__DDQ_SHAPE);
             #stored
-            #(#operators)*
-            #(#literals)*
+            #operators
             if false { #verdicts }
-            #types
+            #typed
             #regions
+            #(#literals)*
+            #detected
             // SAFETY: the shape and these statements are written from one model.
             unsafe { wiring.finish(ends) }
         }
     }
+}
+
+/// The objects that `ends` and `declared` speak of, and the ends of called files.
+fn typed_before_operators(model: &Model) -> Vec<usize> {
+    let is_declared = |&number: &usize| {
+        let object = model.objects[number].flat;
+        let literal = object.literal.as_ref().map(|literal| &literal.value);
+        !object.types.is_empty()
+            || object.member.is_some()
+            || matches!(literal, Some(Literal::Rust(_)))
+    };
+    let mut objects: Vec<_> = (0..model.objects.len()).filter(is_declared).collect();
+    for (index, graph) in model.flat.graphs.iter().enumerate() {
+        let ends = graph
+            .parameters
+            .iter()
+            .chain(&graph.results)
+            .map(|end| end.object);
+        let shared = graph
+            .shares
+            .iter()
+            .flat_map(|share| share.objects.map(|port| port.object));
+        objects.extend(ends.chain(shared).map(|id| model.object(index, id)));
+    }
+    objects
 }
 
 /// Statements that evaluate each `{ expr }` in the order of writing, and those that store them.
@@ -76,7 +88,9 @@ fn values(model: &Model) -> (TokenStream, TokenStream) {
         let fragment = model.places.tokens.fragment(RustId(id));
         let at = Span::mixed_site().located_at(fragment.span);
         let (code, value, number) = (&fragment.code, value_variable(id, at), id as usize);
-        evaluated.extend(quote_spanned!(at=> let #value = { #code };));
+        evaluated.extend(
+            quote_spanned!(at=> let #value = __ddq::Given({ #code }).must_be_send_and_sync();),
+        );
         if model.sizes.contains(&id) {
             stored.extend(quote_spanned!(at=> wiring.size(#number, #value);));
         }
@@ -155,6 +169,24 @@ fn declared(model: &Model) -> TokenStream {
     code
 }
 
+fn operators(model: &Model, batch: &[usize], variables: &mut Variables) -> TokenStream {
+    let ports = batch
+        .iter()
+        .flat_map(|&number| &model.operators[number].ports);
+    let objects = variables.objects(ports.map(|port| port.object));
+    let first = variables.bodies;
+    let code: Vec<_> = batch
+        .iter()
+        .map(|&number| operator(model, number, &mut variables.bodies))
+        .collect();
+    let bodies = (first..variables.bodies).map(|body| body_variable(body, Span::mixed_site()));
+    quote! {
+        #objects
+        let (#(#bodies,)*);
+        #(#code)*
+    }
+}
+
 /// Adds an operator's body, unless it is among the `held` ones, and checks its ports.
 fn operator(model: &Model, number: usize, held: &mut usize) -> TokenStream {
     let operator = &model.operators[number];
@@ -171,7 +203,7 @@ fn operator(model: &Model, number: usize, held: &mut usize) -> TokenStream {
     if body == *held {
         *held += 1;
         let made = make(model, &model.bodies[body], operator);
-        code.extend(quote_spanned!(at=> let #variable = #made;));
+        code.extend(quote_spanned!(at=> #variable = #made;));
     }
     if operator.ports.iter().any(|port| model.is_run(port.object)) {
         code.extend(quote_spanned!(at=> wiring.entries(#body, #variable);));
@@ -315,14 +347,21 @@ fn verdicts(model: &Model) -> TokenStream {
     spans.into_iter().enumerate().map(verdict).collect()
 }
 
-/// Hands each object's type to the wiring.
-fn types(model: &Model) -> TokenStream {
-    let one = |(number, object): (usize, &super::model::Object)| {
-        let at = model.places.at(object.flat.span);
-        let (object, typed) = (object_variable(number, at), typed_variable(number));
-        quote_spanned!(at=> let #typed = wiring.object(#object, 0);)
-    };
-    model.objects.iter().enumerate().map(one).collect()
+/// Statements that make each object's `Typed`, and those that hand it to the wiring.
+fn types(model: &Model) -> (TokenStream, TokenStream) {
+    let (mut made, mut handed) = (TokenStream::new(), TokenStream::new());
+    for batch in Vec::from_iter(0..model.objects.len()).chunks(BATCH) {
+        let (mut names, mut values) = (Vec::new(), Vec::new());
+        for &number in batch {
+            let at = model.places.at(model.objects[number].flat.span);
+            let (object, typed) = (object_variable(number, at), typed_variable(number, at));
+            values.push(quote_spanned!(at=> #object.typed(0)));
+            handed.extend(quote_spanned!(at=> wiring.object(#typed);));
+            names.push(typed);
+        }
+        made.extend(quote!(let (#(#names,)*) = (#(#values,)*);));
+    }
+    (made, handed)
 }
 
 fn respan(code: TokenStream, at: Span) -> TokenStream {

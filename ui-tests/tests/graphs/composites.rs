@@ -88,3 +88,15 @@ fn an_expanded_graph_cannot_fire_once() {
     let graph = ddq! { [y] < newop  f = load_op(parabola)  f.once = TRUE  [y] < f < [1 2] };
     assert_load_error(&graph, "call it with `:=`");
 }
+
+#[test]
+fn cargo_is_told_to_rebuild_when_a_file_changes() {
+    let dependencies = std::env::current_exe().unwrap().with_extension("d");
+    let dependencies = std::fs::read_to_string(dependencies).unwrap();
+    for file in ["squares.ddq", "even.ddq", "odd.ddq"] {
+        assert!(
+            dependencies.contains(file),
+            "{file} is not in {dependencies}"
+        );
+    }
+}

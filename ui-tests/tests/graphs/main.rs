@@ -1,10 +1,12 @@
 //! Graphs that compile, and what they do.
 
 #![deny(warnings)]
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod composites;
 mod families;
+mod fusion;
+mod programs;
 mod rust;
 mod syntax;
 

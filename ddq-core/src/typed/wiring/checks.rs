@@ -3,7 +3,7 @@
 //! Each check panics in a `const` that `ddq!` places at the user's operator or port.
 
 use super::facts::Facts;
-use super::shape::{At, Operator, Place, Port, Shape};
+use super::shape::{At, Operator, Place, Port, Shape, Site};
 use super::types::{NOWHERE, OUTPUTS};
 use crate::rules::Cadence;
 use crate::signature::{Access, Signature};
@@ -217,7 +217,16 @@ impl Message {
             bytes: [0; 1024],
             length: 0,
         };
-        message.name(operator.site.0);
+        let Site(name, file, line, _) = operator.site;
+        message.name(name);
+        // rustc can show only the loader of an included file.
+        if let [.., b'.', b'd', b'd', b'q'] = file.as_bytes() {
+            message
+                .text(" at ")
+                .text(file)
+                .text(":")
+                .number(line as usize);
+        }
         message
     }
 

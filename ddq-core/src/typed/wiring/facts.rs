@@ -53,10 +53,7 @@ impl<const OPERATORS: usize, const OBJECTS: usize> Facts<OPERATORS, OBJECTS> {
 
     /// Why an object's type must be `Copy`, as the parameter of a [`Verdict`](super::Verdict).
     pub const fn refusal(&self, object: usize) -> u8 {
-        match rules::ownership(self.objects[object].uses) {
-            Some(refusal) => refusal as u8,
-            None => super::verdict::ALLOWED,
-        }
+        super::verdict::number(rules::ownership(self.objects[object].uses))
     }
 
     /// One bit for each of `operators` that is worth compiling, because it may fire again.

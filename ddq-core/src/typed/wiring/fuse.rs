@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::late::{Detects, Late};
+use super::late::Late;
 use super::shape::{Place, Shape};
 use super::{Held, Typed, Wiring};
 use crate::sweep::{Sweep, Turn};
@@ -68,16 +68,13 @@ impl Shape {
     }
 }
 
-impl<T, D> Typed<T, D>
-where
-    Late<D>: Detects<T>,
-{
+impl<T, D> Typed<T, D> {
     /// # Safety
-    /// This is the object of that index in the region.
+    /// This is the object of that index in the region, and was given to [`Wiring::object`].
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn load(self, sweep: &Sweep, index: usize, local: &mut MaybeUninit<T>) -> *mut u8 {
         // SAFETY: `T` is the object's type, and `Detects` says `Copy` only if it is.
-        unsafe { sweep.load(index, Late::<D>::COPY, local) }
+        unsafe { sweep.load(index, Late::<D>::PREFERRED, local) }
     }
 
     /// # Safety
@@ -85,7 +82,7 @@ where
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn store(self, sweep: &Sweep, index: usize, local: &MaybeUninit<T>) {
         // SAFETY: the contract is the same.
-        unsafe { sweep.store(index, Late::<D>::COPY, local) }
+        unsafe { sweep.store(index, Late::<D>::PREFERRED, local) }
     }
 }
 

@@ -14,15 +14,14 @@ pub trait Defaults<T, Natural> {}
 impl<Natural> Defaults<Natural, Natural> for Late<i32> {}
 impl<T, Natural> Defaults<T, Natural> for Late<u8> {}
 
-/// Tells whether `T` is `Copy`.
-pub trait Detects<T> {
-    const COPY: bool;
-}
+/// Finds out whether `T` is `Copy`.
+pub trait Detects<T> {}
 
-impl<T: Copy> Detects<T> for Late<i32> {
-    const COPY: bool = true;
-}
+impl<T: Copy> Detects<T> for Late<i32> {}
+impl<T> Detects<T> for Late<u8> {}
 
-impl<T> Detects<T> for Late<u8> {
-    const COPY: bool = false;
+impl<D> Late<D> {
+    /// Whether the preferred impl was chosen. Asking needs no bound, which matters because rustc
+    /// looks at each open bound again at every later expression.
+    pub(super) const PREFERRED: bool = size_of::<D>() == size_of::<i32>();
 }

@@ -76,6 +76,16 @@ impl<I, O, K: Body> AnyOp for Op<I, O, K> {
     }
 }
 
+/// The value of a `{ expr }`.
+pub struct Given<T>(pub T);
+
+// A missing method gives the value the error type, so each port that it reaches stays quiet.
+impl<T: Send + Sync> Given<T> {
+    pub fn must_be_send_and_sync(self) -> T {
+        self.0
+    }
+}
+
 /// What can be a size or an index.
 #[diagnostic::on_unimplemented(message = "a size or an index must be an integer, not `{Self}`")]
 pub trait Size: Copy + TryInto<i64> {}
@@ -120,16 +130,15 @@ impl Wiring {
             .insert(operator, [I::type_ids(), O::type_ids()]);
     }
 
-    /// Adds the type of the next object. `D` is an integer literal.
+    /// Adds the type of the next object.
     #[inline(never)]
-    pub fn object<T: Send + 'static, D>(&mut self, _: Wire<T>, _: D) -> Typed<T, D>
+    pub fn object<T: Send + 'static, D>(&mut self, _: Typed<T, D>)
     where
         Late<D>: Detects<T>,
     {
         let mut ty = ValueType::of::<T>();
-        ty.copy = Late::<D>::COPY;
+        ty.copy = Late::<D>::PREFERRED;
         self.types.push(ty);
-        Typed::NEW
     }
 
     #[inline(never)]

@@ -67,6 +67,12 @@ impl<T> Wire<T> {
         Pair::NEW
     }
 
+    /// `D` is an integer literal.
+    #[inline(always)]
+    pub fn typed<D>(self, _: D) -> Typed<T, D> {
+        Typed::NEW
+    }
+
     /// Makes this a `Natural` if nothing else decides its type.
     pub fn or_else<Natural, D>(self, _: D)
     where

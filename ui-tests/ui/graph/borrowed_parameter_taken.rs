@@ -1,0 +1,13 @@
+use ddq_core::{ddq, ddq_op};
+
+#[ddq_op]
+fn consume(text: String) {
+    drop(text);
+}
+
+fn main() {
+    let _graph = ddq! {
+        newop < [&text]
+        consume < [text]
+    };
+}

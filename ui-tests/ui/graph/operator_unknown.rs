@@ -1,0 +1,12 @@
+use ddq_core::{ddq, ddq_op};
+
+#[ddq_op]
+fn root(x: f64) -> f64 {
+    x.sqrt()
+}
+
+fn main() {
+    let _graph = ddq! {
+        [_] < rot < [2.0]
+    };
+}

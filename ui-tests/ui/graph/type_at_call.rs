@@ -1,0 +1,14 @@
+use ddq_core::{ddq, ddq_op};
+
+#[ddq_op]
+fn numbers(n: i64) -> impl Iterator<Item = i64> {
+    0..n
+}
+
+fn main() {
+    let _graph = ddq! {
+        halve := load_op(lib/halve)
+        [x] < numbers < [3]
+        [_] < halve < [x]
+    };
+}

@@ -1,0 +1,13 @@
+use ddq_core::{ddq, ddq_op};
+
+#[ddq_op]
+fn numbers(n: i64) -> impl Iterator<Item = i64> {
+    0..n
+}
+
+fn main() {
+    let _graph = ddq! {
+        [x] < numbers < [3]
+        [_] < load_op(lib/halve) < [x]
+    };
+}

@@ -1,0 +1,14 @@
+#![deny(deprecated)]
+
+use ddq_core::{ddq, ddq_op};
+
+#[ddq_op]
+fn root(x: f64) -> f64 {
+    x.sqrt()
+}
+
+fn main() {
+    let _graph = ddq! {
+        [y] < root < [2.0]
+    };
+}
