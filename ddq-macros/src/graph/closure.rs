@@ -2,7 +2,7 @@
 
 use ddq_syntax::flat::Side;
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, Pat, ReturnType, Token, Type, parse_quote};
 
@@ -35,7 +35,7 @@ pub fn signature(closure: &ExprClosure, user: &Operator) -> TokenStream {
     })
 }
 
-/// The type arguments and the argument of `Wiring::fragment`.
+/// An expression that adds the closure to the wiring.
 pub fn operator(closure: &ExprClosure, user: &Operator, at: Span) -> TokenStream {
     let ways = closure
         .inputs
@@ -45,14 +45,16 @@ pub fn operator(closure: &ExprClosure, user: &Operator, at: Span) -> TokenStream
             None => quote!(__ddq::ByValue),
         });
     let inputs = closure.inputs.iter().map(|_| quote!(_));
+    let (inputs, ways) = (quote!((#(#inputs,)*)), quote!((#(#ways,)*)));
+    let mut code = with_object_types(closure, user).into_token_stream();
+    if returns_result(closure) {
+        code = quote_spanned!(at=> __ddq::Fallible(#code));
+    } else if user.flat.outputs.len() == 1 {
+        return quote_spanned!(at=> wiring.function::<#inputs, #ways, _, _, _>(#code));
+    }
     let outputs = user.flat.outputs.iter().map(|_| quote!(_));
-    let typed = with_object_types(closure, user);
-    let code = match returns_result(closure) {
-        true => quote_spanned!(at=> __ddq::Fallible(#typed)),
-        false => quote!(#typed),
-    };
     quote_spanned! {at=>
-        ::<(#(#inputs,)*), (#(#outputs,)*), __ddq::Closure<(#(#ways,)*), _, _>, _>(#code)
+        wiring.fragment::<#inputs, (#(#outputs,)*), __ddq::Closure<#ways, _, _>, _>(#code)
     }
 }
 

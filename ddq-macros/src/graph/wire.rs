@@ -223,10 +223,7 @@ fn make(model: &Model, body: &Body, user: &Operator) -> TokenStream {
     let at = model.places.at(user.flat.source_span);
     match body {
         Body::Path(path) => quote_spanned!(at=> wiring.operator(<#path>::op())),
-        Body::Closure(code) => {
-            let arguments = closure::operator(code, user, at);
-            quote_spanned!(at=> wiring.fragment #arguments)
-        }
+        Body::Closure(code) => closure::operator(code, user, at),
         Body::Opaque(id) => {
             let code = &model.places.tokens.fragment(*id).code;
             let [inputs, outputs] = [&user.flat.inputs, &user.flat.outputs]

@@ -122,6 +122,10 @@ thread_local! {
 
 /// By the threads that have set `IS_COUNTED`, since other tests run beside this one.
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+/// Those of them that have the size of a vector.
+static VECTORS: AtomicUsize = AtomicUsize::new(0);
+
+const SIZES: [usize; 2] = [202, 1202];
 
 struct Counting;
 
@@ -129,7 +133,13 @@ struct Counting;
 #[allow(unsafe_code)]
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(IS_COUNTED.get().into(), Ordering::Relaxed);
+        if IS_COUNTED.get() {
+            let is_vector = SIZES
+                .map(|size| size * size_of::<f64>())
+                .contains(&layout.size());
+            ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
+            VECTORS.fetch_add(is_vector.into(), Ordering::Relaxed);
+        }
         // SAFETY: the contract is the same.
         unsafe { System.alloc(layout) }
     }
@@ -156,23 +166,23 @@ fn conjugate_gradients_update_their_vectors_in_place() {
         pool.broadcast(|_| ());
         let solve = |size: usize| {
             let b = Vector(vec![1.0; size]);
-            let before = ALLOCATIONS.load(Ordering::Relaxed);
+            ALLOCATIONS.store(0, Ordering::Relaxed);
+            VECTORS.store(0, Ordering::Relaxed);
             let options = Options::new().threads(threads);
             let (x, turns) = pool.install(|| graph.run_with(&b, &options)).unwrap();
-            let allocations = ALLOCATIONS.load(Ordering::Relaxed) - before;
+            let allocations = ALLOCATIONS.load(Ordering::Relaxed);
+            assert_eq!(VECTORS.load(Ordering::Relaxed), 4, "x, r, p and q");
             for (i, x) in x.0.iter().enumerate() {
                 let exact = ((i + 1) * (size - i)) as f64 / 2.0;
                 assert!((x / exact - 1.0).abs() < 1e-9, "x[{i}] is {x}, not {exact}");
             }
             (turns, allocations)
         };
-        let (short, long) = (solve(200), solve(1200));
+        let [short, long] = SIZES.map(solve);
         assert!(long.0 >= short.0 + 500);
-        // Queues and the pool may still grow a little, but not with each turn.
-        let slack = if threads == 1 { 0 } else { 50 };
-        assert!(
-            long.1 <= short.1 + slack,
-            "{threads} threads: {short:?}, then {long:?}"
-        );
+        // With more threads the count varies: rayon boxes a job each time that an idle one is woken.
+        if threads == 1 {
+            assert!(long.1 <= short.1, "{short:?}, then {long:?}");
+        }
     }
 }

@@ -117,7 +117,7 @@ const fn check_side(operator: &Operator, signature: &Signature, side: Side) {
         message.fail();
     }
     let mut index = 0;
-    while given < end {
+    while given < end && index < end {
         if side.connected(operator.ports, signature, index).is_none() {
             Message::about(operator)
                 .text(" is given nothing for ")

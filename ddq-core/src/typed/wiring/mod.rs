@@ -124,6 +124,17 @@ impl Wiring {
         self.operator(fragment.into_op())
     }
 
+    /// The same for a closure that returns its only output, whose type can then flow into it.
+    pub fn function<I: 'static, Ways, Parameters, T: 'static, X>(
+        &mut self,
+        closure: X,
+    ) -> Held<I, (T,), X::Body>
+    where
+        X: IntoOp<I, (T,), Closure<Ways, Parameters, (T, [(); 0])>>,
+    {
+        self.fragment(closure)
+    }
+
     /// Records the port types of an operator that is given a run of members.
     pub fn entries<I: Entries, O: Entries, K>(&mut self, operator: usize, _: Held<I, O, K>) {
         self.entries
