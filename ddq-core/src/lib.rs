@@ -21,6 +21,7 @@ mod rules;
 mod shake;
 mod signal;
 mod signature;
+mod straight;
 mod sweep;
 mod sync;
 mod table;

@@ -81,6 +81,10 @@ impl Options {
         self
     }
 
+    pub(crate) fn call_depth_or_default(&self) -> u32 {
+        self.call_depth.unwrap_or(1 << 20)
+    }
+
     /// Calls `notify` as soon as the run has an error, while firings may still be under way.
     #[doc(hidden)]
     pub fn on_ending(mut self, notify: impl Fn(&Error) + Send + Sync + 'static) -> Self {

@@ -10,10 +10,13 @@ use crate::options::Options;
 use crate::plan::Plans;
 use crate::pool::Pool;
 use crate::signature::Access;
+use crate::straight;
 
 /// A graph and all that it calls, checked once. It runs many times, from many threads.
 pub struct Program {
-    graphs: Vec<Checked>,
+    graphs: Arc<[Checked]>,
+    /// `None` if the program needs the general scheduler.
+    straight: OnceLock<Option<straight::Plans>>,
     as_written: OnceLock<Plans>,
     optimized: OnceLock<Plans>,
 }
@@ -22,7 +25,8 @@ impl Program {
     /// Checks a graph, and reports all of its faults.
     pub fn new(draft: Arc<Draft>) -> Result<Self, Error> {
         Ok(Self {
-            graphs: check(draft)?,
+            graphs: check(draft)?.into(),
+            straight: OnceLock::new(),
             as_written: OnceLock::new(),
             optimized: OnceLock::new(),
         })
@@ -59,6 +63,10 @@ impl Program {
                 self.draft().type_of(parameter.object).drop_in_place(value)
             });
         })?;
+        if let Some(plans) = self.straight(options) {
+            // SAFETY: the caller's promise is the one that `run` asks for.
+            return unsafe { straight::run(plans, ports, pool, options) };
+        }
         let plans = match options.as_written {
             true => self
                 .as_written
@@ -69,5 +77,16 @@ impl Program {
         };
         // SAFETY: the caller's promise is the one that `run` asks for.
         unsafe { engine::run(plans, ports, pool, options) }
+    }
+
+    /// The fast path records nothing, so it is only for optimised runs that nobody watches.
+    fn straight(&self, options: &Options) -> Option<&straight::Plans> {
+        if options.as_written || crate::observe::recorder_for(options).is_some() {
+            return None;
+        }
+        (self
+            .straight
+            .get_or_init(|| straight::Plans::new(&self.graphs)))
+        .as_ref()
     }
 }

@@ -14,6 +14,9 @@ pub struct Shake {
     pub batches: AtomicU64,
     /// Tasks that started while another of their operator was under way.
     pub overlaps: AtomicU64,
+    /// Runs on the fast path for acyclic graphs, and the stretches that their helpers began with.
+    pub straight: AtomicU64,
+    pub helped: AtomicU64,
 }
 
 impl Shake {

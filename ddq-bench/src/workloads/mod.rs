@@ -5,6 +5,7 @@ use crate::bench::Bench;
 mod adaptive;
 mod dags;
 mod lumps;
+mod recursion;
 mod shapes;
 mod streams;
 
@@ -17,6 +18,7 @@ pub struct Family {
 pub const FAMILIES: &[Family] = &[
     dags::SHAPES,
     dags::STENCILS,
+    recursion::FAMILY,
     lumps::FAMILY,
     streams::FAMILY,
     shapes::FAMILY,

@@ -23,7 +23,7 @@ pub(crate) use storage::Storages;
 pub(crate) struct Checked {
     pub(crate) draft: Arc<Draft>,
     /// For each of the draft's operators that is a call, its callee's index among the program's graphs.
-    callees: Vec<Option<u32>>,
+    pub(crate) callees: Vec<Option<u32>>,
     pub(crate) links: Links,
     pub(crate) objects: Vec<ObjectFacts>,
     pub(crate) cadence: Vec<Cadence>,

@@ -18,8 +18,6 @@ use crate::shake::Shake;
 use crate::signal::{Signal, TICK};
 use crate::sync::lock;
 
-const DEFAULT_CALL_DEPTH: u32 = 1 << 20;
-
 pub(super) struct Run {
     plans: *const Plans,
     pub(super) signal: Arc<Signal>,
@@ -66,7 +64,7 @@ pub(crate) unsafe fn run(
         crew: Crew::new(pool.threads),
         gate: Gate::new(&plans.resources),
         parallel: pool.threads > 1 || plans.blocks,
-        call_depth: options.call_depth.unwrap_or(DEFAULT_CALL_DEPTH),
+        call_depth: options.call_depth_or_default(),
         shake: options.shake.clone(),
         ledger: session.as_ref().map(|session| session.ledger.clone()),
         scratch: Mutex::default(),

@@ -1,0 +1,349 @@
+//! The memory of one run or call: a header, then every value, then the flags.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+
+use super::plan::{Chores, Flag, LENT, NONE, Owned, Place, Plan, Returned, Slot, Step};
+use super::strand::Stretch;
+use crate::draft::ObjectId;
+use crate::error::{Cause, Error, ErrorKind, catch};
+use crate::failure::{self, Calls, Holder, Silence};
+use crate::kernel::Outcome;
+
+pub(super) struct Header {
+    plan: NonNull<Plan>,
+    layout: Layout,
+    pub(super) depth: u32,
+    /// Its board among the crew's, once its steps are shared.
+    pub(super) board: Cell<Option<u32>>,
+    /// The stretch that stands at the call, and goes on with whoever ends this frame.
+    pub(super) caller: Cell<Option<Stretch>>,
+}
+
+/// A frame that is not in use. It holds its plan's literals, and nothing to drop.
+pub(super) struct Memory(NonNull<Header>);
+
+/// A frame in use. Each copy is kept in a stretch of it or of a frame that it called, or in its
+/// board, and it ends only when there are no others. So it lives, and its run and plan do.
+#[derive(Clone, Copy)]
+pub(super) struct Frame(NonNull<Header>);
+
+// SAFETY: it holds only `Copy` literals and pointers to `Sync` ones.
+unsafe impl Send for Memory {}
+// SAFETY: values are `Send`, and `Sync` where they are borrowed, and the order of the steps keeps
+// conflicting uses apart. The header changes only while a single strand can reach it.
+unsafe impl Send for Frame {}
+
+impl Memory {
+    pub(super) fn new(plan: &Plan) -> Self {
+        // SAFETY: the layout starts with a header, so it is not empty.
+        let Some(start) = NonNull::new(unsafe { alloc::alloc(plan.layout) }) else {
+            alloc::handle_alloc_error(plan.layout)
+        };
+        let (frame, draft) = (Frame(start.cast()), plan.draft());
+        frame.write_header(plan, None);
+        for object in draft.object_ids() {
+            let (ty, slot) = (draft.type_of(object), plan.slots[object.index()]);
+            let Some(value) = draft.value_of(object) else {
+                continue;
+            };
+            // SAFETY: the place is room for a pointer or for the value, which no step changes.
+            unsafe {
+                if slot.owned == LENT {
+                    (frame.at(slot.place).cast::<*const u8>()).write(value.as_ptr());
+                } else if ty.copy {
+                    ty.copy_bytes(value.as_ptr(), frame.at(slot.place));
+                }
+            }
+        }
+        Self(frame.0)
+    }
+
+    /// Starts a frame on these arguments.
+    ///
+    /// # Safety
+    /// This memory was made for `plan`. Each argument is a value of its parameter's type, which
+    /// is given up unless the slot is lent or the type `Copy`, and otherwise outlives the frame.
+    #[inline]
+    pub(super) unsafe fn begin(
+        self,
+        plan: &Plan,
+        arguments: &[*mut u8],
+        caller: Option<Stretch>,
+    ) -> Frame {
+        let frame = Frame(std::mem::ManuallyDrop::new(self).0);
+        frame.write_header(plan, caller);
+        // SAFETY: the flags fill whole words, and each place is room for what is written there.
+        unsafe {
+            let words = frame.at(plan.first_flag).cast::<u64>();
+            match plan.flags as usize {
+                0 => {}
+                1..=8 => words.write(0),
+                flags => words.write_bytes(0, flags.div_ceil(8)),
+            }
+            for (parameter, &argument) in plan.parameters.iter().zip(arguments) {
+                let room = frame.at(parameter.slot.place);
+                if parameter.slot.owned == LENT {
+                    room.cast::<*mut u8>().write(argument);
+                } else {
+                    parameter.ty.copy_bytes(argument, room);
+                    frame.set_full(plan, parameter.slot, true);
+                }
+            }
+        }
+        frame
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: the header has the layout that it was allocated with.
+        unsafe { alloc::dealloc(self.0.as_ptr().cast(), self.0.as_ref().layout) }
+    }
+}
+
+impl Frame {
+    #[inline]
+    fn write_header(self, plan: &Plan, caller: Option<Stretch>) {
+        let header = Header {
+            plan: plan.into(),
+            layout: plan.layout,
+            depth: caller.map_or(0, |caller| caller.frame.header().depth + 1),
+            board: Cell::new(None),
+            caller: Cell::new(caller),
+        };
+        // SAFETY: both callers have just made the only copy of this frame.
+        unsafe { self.0.write(header) }
+    }
+
+    #[inline]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: the frame lives.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// Its plan, which must not be looked at once the run may have ended.
+    #[inline]
+    pub(super) fn plan<'a>(self) -> &'a Plan {
+        // SAFETY: the run borrows the plans until its last frame has ended.
+        unsafe { self.header().plan.as_ref() }
+    }
+
+    #[inline]
+    fn at(self, place: Place) -> *mut u8 {
+        self.0.as_ptr().cast::<u8>().wrapping_add(place as usize)
+    }
+
+    #[inline]
+    unsafe fn get(self, plan: &Plan, flag: Flag) -> bool {
+        // SAFETY: each caller comes after the step that sets this flag, and before one that clears it.
+        unsafe { self.at(plan.first_flag + flag).cast::<bool>().read() }
+    }
+
+    #[inline]
+    unsafe fn set(self, plan: &Plan, flag: Flag, value: bool) {
+        // SAFETY: each caller has the value that this flag is about to itself.
+        unsafe { self.at(plan.first_flag + flag).cast::<bool>().write(value) }
+    }
+
+    #[inline]
+    unsafe fn set_full(self, plan: &Plan, slot: Slot, full: bool) {
+        if let Some(owned) = plan.owned.get(slot.owned as usize) {
+            // SAFETY: each caller has the frame to itself.
+            unsafe { self.set(plan, owned.full, full) }
+        }
+    }
+
+    #[inline]
+    unsafe fn was_written(self, plan: &Plan, slot: Slot) -> bool {
+        // SAFETY: each caller has the frame to itself.
+        slot.written == NONE || unsafe { self.get(plan, slot.written) }
+    }
+
+    /// Makes the literals that a run owns.
+    ///
+    /// # Safety
+    /// The frame has just begun.
+    pub(super) unsafe fn remake_literals(self) -> Result<(), Error> {
+        let plan = self.plan();
+        plan.remade.iter().try_for_each(|&object| {
+            let (draft, slot) = (plan.draft(), plan.slots[object.index()]);
+            let value = draft.value_of(object).expect("a literal has a value");
+            // SAFETY: the place is empty, and the ownership rule lets a run own only a literal.
+            catch(|| unsafe {
+                value.make(draft.type_of(object), self.at(slot.place));
+                self.set_full(plan, slot, true);
+            })
+            .map_err(|cause| failure::failed(draft, Holder::Object(object), cause, self.calls()))
+        })
+    }
+
+    /// Whether a step lacks an input.
+    ///
+    /// # Safety
+    /// It is that step's turn.
+    #[inline]
+    pub(super) unsafe fn starves(self, plan: &Plan, chores: &Chores) -> bool {
+        // SAFETY: the writers of its inputs have ended.
+        !(chores.needs.of(&plan.words).iter()).all(|&flag| unsafe { self.get(plan, flag) })
+    }
+
+    /// Points a step's ports at their values. Those that it takes are no longer the frame's.
+    ///
+    /// # Safety
+    /// It is that step's turn, and it does not starve.
+    #[inline(always)]
+    pub(super) unsafe fn connect<'a>(
+        self,
+        plan: &Plan,
+        step: &Step,
+        room: &'a mut [MaybeUninit<*mut u8>],
+    ) -> &'a [*mut u8] {
+        let places = plan.places(step);
+        let ports = &mut room[..places.len()];
+        // A kernel reads these back one by one at once, so short lists are kept from being vectorised.
+        macro_rules! point {
+            ($($port:literal)*) => {{ $(ports[$port].write(self.at(places[$port]));)* }};
+        }
+        match places.len() {
+            2 => point!(0 1),
+            3 => point!(0 1 2),
+            4 => point!(0 1 2 3),
+            5 => point!(0 1 2 3 4),
+            6 => point!(0 1 2 3 4 5),
+            _ => (ports.iter_mut().zip(places)).for_each(|(port, &at)| _ = port.write(self.at(at))),
+        }
+        // SAFETY: all ports are written. A lent place has held its pointer since the frame began,
+        // and a taker comes after the other readers.
+        unsafe {
+            let ports = ports.assume_init_mut();
+            if let Some(chores) = plan.chores(step) {
+                for &port in chores.lent.of(&plan.words) {
+                    ports[port as usize] = ports[port as usize].cast::<*mut u8>().read();
+                }
+                for &flag in chores.takes.of(&plan.words) {
+                    self.set(plan, flag, false);
+                }
+            }
+            ports
+        }
+    }
+
+    /// Records what a step wrote.
+    ///
+    /// # Safety
+    /// It has just fired with this outcome.
+    #[inline]
+    pub(super) unsafe fn publish(self, plan: &Plan, chores: &Chores, outcome: Outcome) {
+        for mark in chores.marks.of(&plan.marks) {
+            let wrote = mark.output == NONE || outcome.wrote(mark.output as usize);
+            // SAFETY: the readers of its outputs come after it.
+            unsafe { self.set(plan, mark.flag, wrote) }
+        }
+    }
+
+    /// Drops a value if it is there.
+    ///
+    /// # Safety
+    /// Its writer and its readers have ended, or will never start.
+    #[inline]
+    pub(super) unsafe fn clear(self, owned: &Owned) -> Result<(), Cause> {
+        let plan = self.plan();
+        // SAFETY: nothing else uses the value, and the flag says whether there is one.
+        catch(|| unsafe {
+            if self.get(plan, owned.full) {
+                self.set(plan, owned.full, false);
+                (plan.draft().type_of(owned.object)).drop_in_place(self.at(owned.place));
+            }
+        })
+    }
+
+    /// The slot with a result's last value.
+    ///
+    /// # Safety
+    /// Every step has had its turn.
+    #[inline]
+    pub(super) unsafe fn last_value(self, plan: &Plan, result: &Returned) -> Option<Slot> {
+        // SAFETY: the frame is the caller's alone.
+        (result.slots.iter().copied()).find(|&slot| unsafe { self.was_written(plan, slot) })
+    }
+
+    /// Moves out the results that have a value.
+    ///
+    /// # Safety
+    /// Every step has had its turn, and `rooms` has empty room for each result.
+    #[inline]
+    pub(super) unsafe fn return_results(
+        self,
+        plan: &Plan,
+        rooms: impl Iterator<Item = *mut u8>,
+    ) -> Outcome {
+        let mut outcome = Outcome::OK;
+        for (port, (result, room)) in plan.results.iter().zip(rooms).enumerate() {
+            // SAFETY: no step takes a result, and one that is returned twice is `Copy`.
+            unsafe {
+                let Some(slot) = self.last_value(plan, result) else {
+                    outcome = outcome | Outcome::skip(port);
+                    continue;
+                };
+                result.ty.copy_bytes(self.at(slot.place), room);
+                self.set_full(plan, slot, false);
+            }
+        }
+        outcome
+    }
+
+    /// Where the last `count` ports of a step are.
+    #[inline]
+    pub(super) fn outputs(
+        self,
+        plan: &Plan,
+        step: &Step,
+        count: usize,
+    ) -> impl Iterator<Item = *mut u8> {
+        let places = plan.places(step);
+        places[places.len() - count..]
+            .iter()
+            .map(move |&place| self.at(place))
+    }
+
+    /// The error for a run that ended without some results, if it did.
+    ///
+    /// # Safety
+    /// Every step has had its turn.
+    pub(super) unsafe fn missing_results(self) -> Option<Error> {
+        let plan = self.plan();
+        let (graph, draft) = (plan.graph(), plan.draft());
+        // SAFETY: the frame is the caller's alone.
+        let is_missing =
+            |object: &ObjectId| unsafe { !self.was_written(plan, plan.slots[object.index()]) };
+        let first_writer = |object| {
+            let writer = graph.links.writers(object).first()?.node;
+            let lacked = draft.ports_of(writer).reads().find(is_missing);
+            Some((writer, lacked.map_or(Silence::Skipped, Silence::Starved)))
+        };
+        let problems: Vec<_> = (plan.results.iter().zip(&draft.results))
+            // SAFETY: as above.
+            .filter(|(result, _)| unsafe { self.last_value(plan, result) }.is_none())
+            .map(|(_, &result)| failure::never_written(draft, result, first_writer))
+            .collect();
+        (!problems.is_empty()).then(|| Error::new(ErrorKind::MissingResult, problems, None))
+    }
+
+    pub(super) fn calls<'a>(self) -> impl Calls<'a> {
+        let caller = |frame: Frame| frame.header().caller.get();
+        std::iter::successors(caller(self), move |call| caller(call.frame)).map(|call| {
+            let plan = call.frame.plan();
+            (plan.draft(), plan.node(call.at))
+        })
+    }
+
+    /// # Safety
+    /// It holds nothing to drop, and no other copy of it is used again.
+    #[inline]
+    pub(super) unsafe fn end(self) -> Memory {
+        Memory(self.0)
+    }
+}

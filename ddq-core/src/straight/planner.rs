@@ -1,0 +1,365 @@
+//! Gives each value a place and each operator a step.
+
+use std::alloc::Layout;
+use std::sync::{Arc, OnceLock};
+
+use super::frame::Header;
+use super::order;
+use super::plan::{
+    Action, Chores, Flag, LENT, Mark, NONE, Owned, Parameter, Place, Plan, Returned, Slot, Span,
+    Step,
+};
+use crate::check::{Checked, Link};
+use crate::draft::{Body, NodeId, ObjectId};
+use crate::signature::{Access, Fill};
+
+/// A first value that is `Copy` and no larger than this is copied into the frame.
+const MOST_COPIED: usize = 64;
+
+struct Planner<'a> {
+    graph: &'a Checked,
+    graphs: &'a [Checked],
+    plan: Plan,
+    /// Of the frame so far.
+    size: u64,
+    align: usize,
+    /// For each of the plan's owned values, the reads that have no step yet.
+    unread: Vec<u32>,
+    /// Slots of results that a later writer has replaced.
+    replaced: Vec<(ObjectId, Slot)>,
+    /// Owned values that the latest step was the last to need.
+    spent: Vec<usize>,
+    block: Option<Block>,
+}
+
+/// Consecutive steps that all starve if the first does, which needs only `flag`.
+struct Block {
+    chores: usize,
+    flag: Flag,
+    /// Its steps set the flags from this one on.
+    first_flag: Flag,
+}
+
+const UNPLACED: Slot = Slot {
+    place: NONE,
+    written: NONE,
+    owned: NONE,
+};
+
+/// `None` if the graph needs the general scheduler.
+pub(super) fn plan(graphs: &Arc<[Checked]>, index: usize) -> Option<Plan> {
+    let graph = &graphs[index];
+    if !order::is_eligible(graph, graphs) {
+        return None;
+    }
+    let order = order::sort(graph, graphs)?;
+    let mut planner = Planner::new(graphs, index);
+    planner.place_first_values();
+    order.into_iter().for_each(|node| planner.add(node));
+    planner.finish()
+}
+
+impl<'a> Planner<'a> {
+    fn new(graphs: &'a Arc<[Checked]>, index: usize) -> Self {
+        let graph = &graphs[index];
+        let draft = &*graph.draft;
+        let actions = draft.operators.iter().zip(&graph.callees);
+        let actions = actions.map(|(operator, callee)| match &operator.body {
+            Body::Kernel(kernel) => Action::Fire(kernel.clone()),
+            Body::Call(_) => Action::Call(callee.expect("a call has a callee") as usize),
+        });
+        let plan = Plan {
+            checked: graphs.clone(),
+            index,
+            steps: Vec::with_capacity(draft.nodes.len()),
+            actions: actions.collect(),
+            ports: Vec::with_capacity(draft.ports.len()),
+            chores: Vec::new(),
+            words: Vec::new(),
+            marks: Vec::new(),
+            slots: vec![UNPLACED; draft.objects.len()],
+            owned: Vec::new(),
+            parameters: Vec::new(),
+            remade: Vec::new(),
+            results: Vec::new(),
+            layout: Layout::new::<Header>(),
+            first_flag: 0,
+            flags: 0,
+            dependencies: OnceLock::new(),
+        };
+        Self {
+            graph,
+            graphs,
+            size: plan.layout.size() as u64,
+            align: plan.layout.align(),
+            plan,
+            unread: Vec::new(),
+            replaced: Vec::new(),
+            spent: Vec::new(),
+            block: None,
+        }
+    }
+
+    fn place_first_values(&mut self) {
+        let (graph, draft) = (self.graph, &*self.graph.draft);
+        for (parameter, &passing) in draft.parameters.iter().zip(&graph.passing) {
+            let given = passing == Access::Take || (self.plan.index == 0 && !parameter.borrowed);
+            let slot = self.place_first_value(parameter.object, given);
+            let ty = *draft.type_of(parameter.object);
+            self.plan.parameters.push(Parameter { ty, slot });
+        }
+        for object in draft.object_ids() {
+            if draft.objects[object.index()].value.is_some() {
+                let remade = !draft.type_of(object).copy
+                    && (graph.objects[object.index()].result
+                        || graph.takers(object, self.graphs).next().is_some());
+                self.place_first_value(object, remade);
+                self.plan.remade.extend(remade.then_some(object));
+            }
+        }
+        self.drop_spent(NONE);
+    }
+
+    #[inline]
+    fn place_first_value(&mut self, object: ObjectId, given: bool) -> Slot {
+        let ty = self.graph.draft.type_of(object);
+        let copied = ty.copy
+            && (ty.layout.size() <= MOST_COPIED || self.graph.objects[object.index()].result);
+        let slot = match given || copied {
+            true => self.slot(object, NONE),
+            false => Slot {
+                place: self.room(Layout::new::<*mut u8>()),
+                written: NONE,
+                owned: LENT,
+            },
+        };
+        self.plan.slots[object.index()] = slot;
+        slot
+    }
+
+    /// Room for a value of `object` that the frame owns.
+    #[inline]
+    fn slot(&mut self, object: ObjectId, written: Flag) -> Slot {
+        let ty = self.graph.draft.type_of(object);
+        let place = self.room(ty.layout);
+        let owned = match ty.drop {
+            Some(_) => self.own(object, place),
+            None => NONE,
+        };
+        Slot {
+            place,
+            written,
+            owned,
+        }
+    }
+
+    fn own(&mut self, object: ObjectId, place: Place) -> u32 {
+        let (owned, full) = (self.plan.owned.len(), self.flag());
+        self.plan.owned.push(Owned {
+            object,
+            place,
+            full,
+        });
+        let reads = self.graph.links.readers(object).len();
+        self.unread.push(reads as u32);
+        self.spent.extend((reads == 0).then_some(owned));
+        owned as u32
+    }
+
+    /// A frame that outgrows [`Place`] is refused at the end.
+    #[inline]
+    fn room(&mut self, layout: Layout) -> Place {
+        let mask = layout.align() as u64 - 1;
+        let place = self.size.saturating_add(mask) & !mask;
+        self.size = place.saturating_add(layout.size() as u64);
+        self.align = self.align.max(layout.align());
+        place as Place
+    }
+
+    fn flag(&mut self) -> Flag {
+        self.plan.flags += 1;
+        self.plan.flags - 1
+    }
+
+    #[inline]
+    fn add(&mut self, node: NodeId) {
+        let draft = &*self.graph.draft;
+        let (ports, signature) = (draft.ports_of(node), self.graph.signature(node));
+        let first_port = self.plan.ports.len() as u32;
+        let mut plain = !(signature.can_skip || signature.can_finish) && ports.after.is_empty();
+        for input in ports.inputs {
+            let slot = self.plan.slots[input.index()];
+            plain &= slot.written == NONE && slot.owned == NONE;
+            self.plan.ports.push(slot.place);
+        }
+        plain &= (ports.outputs.iter()).all(|&output| draft.type_of(output).drop.is_none());
+        let chores = if plain {
+            self.block = None;
+            for &output in ports.outputs {
+                self.write(output, NONE);
+            }
+            NONE
+        } else {
+            self.add_chores(node)
+        };
+        self.plan.steps.push(Step {
+            action: draft.nodes[node.index()].operator,
+            first_port,
+            width: self.plan.ports.len() as u32 - first_port,
+            chores,
+            node: node.0,
+        });
+        if !self.spent.is_empty() {
+            self.drop_spent(node.0);
+        }
+    }
+
+    /// Adds an output port. Each writer has a place of its own.
+    #[inline]
+    fn write(&mut self, object: ObjectId, written: Flag) -> Slot {
+        let slot = self.slot(object, written);
+        self.plan.ports.push(slot.place);
+        let earlier = std::mem::replace(&mut self.plan.slots[object.index()], slot);
+        if earlier.place != NONE && self.graph.objects[object.index()].result {
+            self.replaced.push((object, earlier));
+        }
+        slot
+    }
+
+    /// Adds the outputs of a node that is not plain, and returns the index of its chores.
+    fn add_chores(&mut self, node: NodeId) -> u32 {
+        let ports = self.graph.draft.ports_of(node);
+        let slots = &self.plan.slots;
+        let mut needs: Vec<_> = ports
+            .reads()
+            .map(|read| slots[read.index()].written)
+            .collect();
+        needs.retain(|&flag| flag != NONE);
+        needs.sort_unstable();
+        needs.dedup();
+        let lent: Vec<_> = ((0..).zip(ports.inputs))
+            .filter_map(|(port, input)| (slots[input.index()].owned == LENT).then_some(port))
+            .collect();
+        let takes = self.read_owned(node, !needs.is_empty());
+        self.join_block(&needs);
+        let chores = Chores {
+            needs: self.list(&needs),
+            starves_until: self.plan.len() + 1,
+            lent: self.list(&lent),
+            takes: self.list(&takes),
+            marks: self.write_marked(node, &needs),
+        };
+        self.plan.chores.push(chores);
+        self.plan.chores.len() as u32 - 1
+    }
+
+    /// Counts a node's reads of values that need dropping, and returns the flags of those that it takes.
+    fn read_owned(&mut self, node: NodeId, can_starve: bool) -> Vec<Flag> {
+        let (mut takes, already_spent) = (Vec::new(), self.spent.len());
+        for (port, object) in self.graph.draft.ports_of(node).reads().enumerate() {
+            let index = self.plan.slots[object.index()].owned as usize;
+            let Some(owned) = self.plan.owned.get(index) else {
+                continue;
+            };
+            if order::moves(self.graph, self.graphs, Link::new(node, port), object) {
+                takes.push(owned.full);
+            }
+            self.unread[index] -= 1;
+            self.spent
+                .extend((self.unread[index] == 0).then_some(index));
+        }
+        if !can_starve {
+            let taken = |index: &mut usize| takes.contains(&self.plan.owned[*index].full);
+            self.spent.extract_if(already_spent.., taken).for_each(drop);
+        }
+        takes
+    }
+
+    fn write_marked(&mut self, node: NodeId, needs: &[Flag]) -> Span {
+        let (signature, first) = (self.graph.signature(node), self.plan.marks.len() as u32);
+        for (output, &object) in (0..).zip(self.graph.draft.ports_of(node).outputs) {
+            // An operator that cannot skip writes whenever it fires, so one flag can speak for both.
+            let written = match needs {
+                [] | [_] if !(signature.can_skip || signature.can_finish) => {
+                    needs.first().copied().unwrap_or(NONE)
+                }
+                _ => {
+                    let flag = self.flag();
+                    self.plan.marks.push(Mark { output, flag });
+                    flag
+                }
+            };
+            let slot = self.write(object, written);
+            if let Some(owned) = self.plan.owned.get(slot.owned as usize) {
+                // An in-place value has moved to its output even if the firing fails.
+                let in_place = signature.fill(output as usize) == Some(Fill::InPlace);
+                self.plan.marks.push(Mark {
+                    output: if in_place { NONE } else { output },
+                    flag: owned.full,
+                });
+            }
+        }
+        Span(first, self.plan.marks.len() as u32)
+    }
+
+    fn join_block(&mut self, needs: &[Flag]) {
+        let starves_with = |block: &&Block| {
+            (needs.iter()).any(|&flag| flag == block.flag || flag >= block.first_flag)
+        };
+        if let Some(block) = self.block.as_ref().filter(starves_with) {
+            self.plan.chores[block.chores].starves_until += 1;
+            return;
+        }
+        self.block = (needs.len() == 1).then(|| Block {
+            chores: self.plan.chores.len(),
+            flag: needs[0],
+            first_flag: self.plan.flags,
+        });
+    }
+
+    fn list(&mut self, words: &[u32]) -> Span {
+        let first = self.plan.words.len() as u32;
+        self.plan.words.extend_from_slice(words);
+        Span(first, self.plan.words.len() as u32)
+    }
+
+    /// Adds a step for each spent value that is no result.
+    fn drop_spent(&mut self, behind: u32) {
+        for owned in self.spent.drain(..) {
+            if self.graph.objects[self.plan.owned[owned].object.index()].result {
+                continue;
+            }
+            self.block = None;
+            self.plan.steps.push(Step {
+                action: self.plan.actions.len() as u32,
+                first_port: 0,
+                width: 0,
+                chores: NONE,
+                node: behind,
+            });
+            self.plan.actions.push(Action::Drop(owned));
+        }
+    }
+
+    fn finish(mut self) -> Option<Plan> {
+        let draft = &*self.graph.draft;
+        for &result in &draft.results {
+            let earlier = self.replaced.iter().rev().filter(|pair| pair.0 == result);
+            let latest = self.plan.slots[result.index()];
+            self.plan.results.push(Returned {
+                ty: *draft.type_of(result),
+                slots: [latest]
+                    .into_iter()
+                    .chain(earlier.map(|pair| pair.1))
+                    .collect(),
+            });
+        }
+        let words = (self.plan.flags as usize).div_ceil(size_of::<u64>());
+        self.plan.first_flag = self.room(Layout::array::<u64>(words).ok()?);
+        let size = i32::try_from(self.size).ok()?;
+        self.plan.layout = Layout::from_size_align(size as usize, self.align).ok()?;
+        // The top bit of a count of steps is the board's.
+        i32::try_from(self.plan.steps.len()).ok()?;
+        Some(self.plan)
+    }
+}
