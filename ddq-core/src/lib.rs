@@ -7,6 +7,8 @@ mod draft;
 mod effects;
 mod engine;
 mod error;
+#[doc(hidden)]
+pub mod export;
 mod failure;
 mod kernel;
 pub mod observe;

@@ -9,10 +9,16 @@
 
 mod any;
 mod cloning;
+pub mod file;
+#[doc(hidden)]
+pub mod handle;
 pub mod int;
+pub mod mem;
+pub mod obj;
 mod output;
 mod publish;
 pub mod real;
+pub mod str;
 pub mod time;
 pub mod types;
 

@@ -12,3 +12,7 @@ pub type bool = std::primitive::bool;
 pub type str = String;
 /// `std/dummy`, a token.
 pub type dummy = ();
+/// `std/mem`
+pub type mem = crate::mem::Mem;
+/// `std/obj`
+pub type obj = mem;

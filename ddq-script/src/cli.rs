@@ -73,11 +73,13 @@ enum Status {
 }
 
 /// The whole `ddq-script` program, with every operator that is linked into this one.
+///
+/// It loads no native code. For that, give [`main_with`] a loader that allows it.
 pub fn main() -> ExitCode {
     main_with(Loader::new())
 }
 
-/// The same, with the directories and processors of `loader`.
+/// The same, with the directories, processors and permissions of `loader`.
 pub fn main_with(mut loader: Loader) -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command {

@@ -27,9 +27,11 @@ mod cli;
 mod error;
 mod link;
 mod lookup;
+mod native;
 pub mod processor;
 mod render;
 mod script;
+mod typed;
 
 // The standard operators register only if their crate is linked.
 use ddq_ops as _;
@@ -37,6 +39,7 @@ use ddq_ops as _;
 pub use cli::{main, main_with};
 pub use error::Error;
 pub use script::{Loader, Script};
+pub use typed::Types;
 
 /// Compiles the manual's Rust samples.
 #[cfg(doctest)]

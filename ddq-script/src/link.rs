@@ -22,7 +22,7 @@ use ddq_syntax::{Diagnostic, Report, Sources, Span, arrange_ports};
 
 pub(crate) use code::{Code, Interface, Placing, Slot};
 use loaders::Loaders;
-pub(crate) use registered::interface_of;
+pub(crate) use registered::{Registered, interface_of};
 pub(crate) use types::{NamedTypes, Type};
 
 use crate::lookup::SearchPath;
@@ -36,9 +36,21 @@ pub(crate) struct Environment<'a> {
     pub processors: &'a Processors,
     /// Nothing will fire, so no library and no device is opened.
     pub is_check: bool,
+    pub allows_native: bool,
+    /// The types that Rust code gives the main graph's unbound parameters and its results.
+    pub terminals: Option<&'a [Vec<Type>; 2]>,
 }
 
 impl Environment<'_> {
+    /// Refuses the loader at `span`, unless native code is allowed.
+    pub fn require_native(&self, span: Span) -> Result<(), Diagnostic> {
+        let error = || Diagnostic::error("this program does not allow native code").label(span, "");
+        let remedy = "give it a `Loader` on which `allow_native` has been called";
+        self.allows_native
+            .then_some(())
+            .ok_or_else(|| error().remedy(remedy))
+    }
+
     /// The file in which `span` lies.
     pub fn file_of(&self, span: Span) -> Option<&Path> {
         Some(&self.sources.file(span.file)?.path)
@@ -76,7 +88,7 @@ enum Target {
 }
 
 /// The draft of the main graph, or `None` if `report` has errors afterwards. The draft's
-/// parameters are those that have no value, and it has no results.
+/// parameters are those that have no value, and it has results only for `terminals`.
 pub(crate) fn link(
     flat: &Flat,
     environment: &Environment<'_>,
@@ -97,7 +109,7 @@ pub(crate) fn link(
         .iter()
         .map(|declared| loaders.declared_type(declared, report))
         .collect();
-    let types = infer::infer(flat, &bound, &declared, report);
+    let types = infer::infer(flat, &bound, &declared, environment.terminals, report);
     let draft = build::build(flat, &bound, &types, environment, report);
     draft.filter(|_| !report.has_errors())
 }

@@ -43,16 +43,22 @@ impl SearchPath {
 
     /// The first file with this relative path, or else the places searched, in words.
     pub fn find(&self, file: &str, from: Option<&Path>) -> Result<PathBuf, Vec<String>> {
-        let directories = self.directories(from);
+        let mut paths = self
+            .directories(from)
+            .into_iter()
+            .map(|directory| directory.join(file));
+        paths
+            .find(|path| path.is_file())
+            .ok_or_else(|| self.places(file, from))
+    }
+
+    /// The places that are searched for a file, in words.
+    pub fn places(&self, file: &str, from: Option<&Path>) -> Vec<String> {
         let describe = |directory: &&Path| match directory.as_os_str().is_empty() {
             true => format!("the working directory, for {file}"),
             false => format!("{}, for {file}", directory.display()),
         };
-        let found = directories
-            .iter()
-            .map(|directory| directory.join(file))
-            .find(|path| path.is_file());
-        found.ok_or_else(|| directories.iter().map(describe).collect())
+        self.directories(from).iter().map(describe).collect()
     }
 
     /// The paths of the scripts beside the one that `path` would be.

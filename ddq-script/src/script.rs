@@ -6,12 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ddq_core::Options;
-use ddq_core::raw::Program;
+use ddq_core::raw::{Draft, Program};
 use ddq_syntax::flat::Graph;
 use ddq_syntax::{Diagnostic, Input, Report, Sources, limits};
 
 use crate::error::Error;
-use crate::link::{self, Environment, NamedTypes};
+use crate::link::{self, Environment, NamedTypes, Type};
 use crate::lookup::{Lookup, SearchPath};
 use crate::processor::{Processor, Processors};
 use crate::render::Rendered;
@@ -22,6 +22,7 @@ pub struct Loader {
     libraries: Vec<PathBuf>,
     arguments: Vec<(String, String)>,
     processors: Processors,
+    allows_native: bool,
     /// Its scripts will not run, so it opens no library and no device.
     pub(crate) is_check: bool,
 }
@@ -45,6 +46,17 @@ impl Loader {
         self
     }
 
+    /// Lets scripts use `load_so` and `load_builtin`, which are otherwise refused.
+    ///
+    /// # Safety
+    /// Loading a script then runs the initialisers of the libraries that it names, and running it
+    /// calls their functions. Those must be sound for the ports and types that the script gives
+    /// them, write to no input, and let their values be used and deleted on any thread.
+    pub unsafe fn allow_native(mut self) -> Self {
+        self.allows_native = true;
+        self
+    }
+
     /// Registers a device under a name, in place of any that has it.
     pub fn processor(mut self, name: impl Into<String>, processor: impl Processor) -> Self {
         self.processors.0.insert(name.into(), Arc::new(processor));
@@ -54,13 +66,7 @@ impl Loader {
     /// Loads and checks the script in a file. Nothing fires.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Script, Error> {
         let path = path.as_ref();
-        match ddq_syntax::read_file(path) {
-            Ok(bytes) => self.load_text(path, bytes),
-            Err(cause) => {
-                let error = Diagnostic::error(format!("cannot read {}: {cause}", path.display()));
-                Err(Error::load(Arc::default(), vec![error]))
-            }
-        }
+        self.load_text(path, read(path)?)
     }
 
     /// The same for a script in memory. `path` names it in messages, and gives it a directory.
@@ -69,11 +75,32 @@ impl Loader {
         path: impl AsRef<Path>,
         text: impl AsRef<[u8]>,
     ) -> Result<Script, Error> {
-        let path = path.as_ref();
+        let Linked {
+            draft,
+            sources,
+            warnings,
+            unbound,
+        } = self.link(path.as_ref(), text.as_ref(), None)?;
+        let program =
+            Program::new(draft).map_err(|error| Error::from_core(sources.clone(), error))?;
+        Ok(Script {
+            program,
+            sources,
+            warnings,
+            unbound,
+        })
+    }
+
+    pub(crate) fn link(
+        &self,
+        path: &Path,
+        text: &[u8],
+        terminals: Option<&[Vec<Type>; 2]>,
+    ) -> Result<Linked, Error> {
         let (search, types) = (SearchPath::new(path, &self.libraries), NamedTypes::new());
         let input = Input::Script {
             path,
-            bytes: text.as_ref(),
+            bytes: text,
             arguments: &self.arguments,
         };
         let loaded = ddq_syntax::load(input, &mut Lookup::new(&search, &types));
@@ -93,21 +120,34 @@ impl Loader {
             search: &Rc::new(search),
             processors: &self.processors,
             is_check: self.is_check,
+            allows_native: self.allows_native,
+            terminals,
         };
         let Some(draft) = link::link(&flat, &environment, &mut report) else {
             return Err(Error::load(sources, report.into_vec()));
         };
-        let unbound = unbound_parameters(flat.main());
-        drop(flat);
-        let program =
-            Program::new(draft).map_err(|error| Error::from_core(sources.clone(), error))?;
-        Ok(Script {
-            program,
+        Ok(Linked {
+            draft,
             sources,
             warnings: report.into_vec(),
-            unbound,
+            unbound: unbound_parameters(flat.main()),
         })
     }
+}
+
+/// A script whose graph has yet to be checked.
+pub(crate) struct Linked {
+    pub draft: Arc<Draft>,
+    pub sources: Arc<Sources>,
+    warnings: Vec<Diagnostic>,
+    unbound: Vec<Diagnostic>,
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    ddq_syntax::read_file(path).map_err(|cause| {
+        let error = Diagnostic::error(format!("cannot read {}: {cause}", path.display()));
+        Error::load(Arc::default(), vec![error])
+    })
 }
 
 fn unbound_parameters(main: &Graph) -> Vec<Diagnostic> {

@@ -13,6 +13,10 @@ use crate::{Error, Script, render};
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) fn run(scripts: &[Script], flags: &RunFlags) -> Result<(), Status> {
+    if crate::native::is_in_use() {
+        // SAFETY: this sets no handler. C code that prints expects a closed pipe to end it.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    }
     let threads = flags.threads.map_or(0, |threads| threads.get().into());
     let options = Options::new()
         .threads(threads)

@@ -9,7 +9,7 @@ use ddq_core::typed::Placed;
 use ddq_syntax::flat::{
     Expr, Flat, Graph, GraphId, Literal, Name, Object, ObjectId, Operator, Port,
 };
-use ddq_syntax::{Diagnostic, FileId, Report, Sources, Span, Spanned};
+use ddq_syntax::{Diagnostic, FileId, Report, Span, Spanned};
 
 use super::{Bound, Environment, Placing, Target, Type, loaders};
 
@@ -27,7 +27,7 @@ pub(super) fn build(
     if report.has_errors() {
         for ((graph, bound), types) in flat.graphs.iter().zip(bound).zip(types) {
             for Port { object, .. } in bound.iter().flat_map(|bound| &bound.ports[0]) {
-                value(&graph[*object], &types[object.index()], report);
+                value(&graph[*object], &types[object.index()], environment, report);
             }
         }
         return None;
@@ -40,7 +40,7 @@ pub(super) fn build(
             flat,
             graph,
             types: &types[index],
-            sources: environment.sources,
+            environment,
             files: &mut files,
             called: &called,
             report,
@@ -57,13 +57,18 @@ pub(super) fn build(
 }
 
 /// An object's literal as a value of its type. Gives `None` if it has none, or after an error.
-fn value(object: &Object, ty: &Type, report: &mut Report) -> Option<Value> {
+fn value(
+    object: &Object,
+    ty: &Type,
+    environment: &Environment<'_>,
+    report: &mut Report,
+) -> Option<Value> {
     let Spanned {
         value: literal,
         span,
     } = object.literal.as_ref()?;
     let value = match literal {
-        Literal::Load(load) => loaders::data(load, ty),
+        Literal::Load(load) => loaders::data(load, ty, environment),
         _ => ty.value(literal).ok_or_else(|| {
             let error = Diagnostic::error(format!("`{literal}` is not a value of type `{ty}`"));
             match literal {
@@ -81,7 +86,7 @@ struct Builder<'a> {
     flat: &'a Flat,
     graph: &'a Graph,
     types: &'a [Type],
-    sources: &'a Sources,
+    environment: &'a Environment<'a>,
     files: &'a mut HashMap<FileId, Arc<str>>,
     called: &'a Called,
     report: &'a mut Report,
@@ -122,7 +127,7 @@ impl Builder<'_> {
                 self.draft.set_consumable(object, true);
             }
         }
-        if !self.is_main() {
+        if !self.is_main() || self.environment.terminals.is_some() {
             for result in &graph.results {
                 let object = self.object(result.object);
                 self.draft.result(object);
@@ -131,7 +136,7 @@ impl Builder<'_> {
     }
 
     fn origin(&mut self, name: Name, span: Span) -> Origin {
-        let Some(at) = self.sources.locate(span) else {
+        let Some(at) = self.environment.sources.locate(span) else {
             return Origin::new(name, "", 0, 0);
         };
         let file = self
@@ -153,7 +158,7 @@ impl Builder<'_> {
         };
         let origin = self.origin(name, object.span);
         let made = self.draft.object(ty.value_type(), origin);
-        if let Some(value) = value(object, ty, self.report) {
+        if let Some(value) = value(object, ty, self.environment, self.report) {
             // SAFETY: the value was made for `ty`, which is the object's type.
             unsafe { self.draft.set_value(made, value) };
         }

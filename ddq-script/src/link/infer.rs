@@ -3,7 +3,7 @@
 //! Each object first takes the types of its own ports. Then objects that must have one type are
 //! joined. A conflict can so show the two ports and what links them.
 
-use ddq_syntax::flat::{Flat, Graph, Name, Object, ObjectId, Port};
+use ddq_syntax::flat::{Flat, Graph, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, Report, Span};
 
 use super::{Bound, Slot, Target, Type};
@@ -13,6 +13,7 @@ pub(super) fn infer(
     flat: &Flat,
     bound: &[Vec<Bound>],
     declared: &[Option<Type>],
+    terminals: Option<&[Vec<Type>; 2]>,
     report: &mut Report,
 ) -> Vec<Vec<Type>> {
     let objects: Vec<&Object> = flat
@@ -34,6 +35,9 @@ pub(super) fn infer(
         starts,
         report,
     };
+    if let Some(terminals) = terminals {
+        solver.constrain_terminals(flat.main(), terminals);
+    }
     for (index, graph) in flat.graphs.iter().enumerate() {
         solver.constrain(index, graph, &bound[index], declared);
     }
@@ -134,11 +138,44 @@ impl Solver<'_> {
         }
     }
 
+    /// Applies the types that Rust code asks of the main graph.
+    fn constrain_terminals(&mut self, main: &Graph, types: &[Vec<Type>; 2]) {
+        let unbound = main
+            .parameters
+            .iter()
+            .filter(|it| main[it.object].literal.is_none());
+        let sides: [Vec<_>; 2] = [unbound.collect(), main.results.iter().collect()];
+        for (side, (terminals, types)) in sides.iter().zip(types).enumerate() {
+            if terminals.len() != types.len() {
+                let (what, wanted) = (["parameters", "results"][side], types.len());
+                let error = Diagnostic::error(format!(
+                    "the number of {what} is {} in the script and {wanted} in the graph's type",
+                    terminals.len()
+                ));
+                self.report.push(
+                    terminals
+                        .iter()
+                        .fold(error, |error, it| error.label(it.span, "")),
+                );
+                continue;
+            }
+            for (terminal, ty) in terminals.iter().zip(types) {
+                let evidence = Evidence {
+                    ty: ty.clone(),
+                    span: terminal.span,
+                    port: Some(("Loader::graph".into(), 1 - side)),
+                };
+                self.require(terminal.object.index(), evidence);
+            }
+        }
+    }
+
     fn require(&mut self, variable: usize, new: Evidence) {
         let Some(known) = &mut self.evidence[variable] else {
             return self.evidence[variable] = Some(new);
         };
         match known.ty.meet(&new.ty) {
+            Some(ty) if known.ty.is_any() => *known = Evidence { ty, ..new },
             Some(ty) => known.ty = ty,
             None => self.report.push(
                 Diagnostic::error(format!(
@@ -247,7 +284,7 @@ impl Solver<'_> {
                 };
                 self.evidence[root] = Some(Evidence {
                     ty,
-                    ..first.clone()
+                    ..if first.ty.is_any() { second } else { first }.clone()
                 });
             }
             (None, _) => self.evidence[root] = self.evidence[other].take(),
@@ -265,12 +302,21 @@ impl Solver<'_> {
             .collect();
         for variable in 0..self.objects.len() {
             let root = self.find(variable);
-            if let (None, Some(literal)) = (&self.evidence[root], &self.objects[variable].literal)
+            let asked = self.evidence[root].as_ref().map(|evidence| &evidence.ty);
+            if let Some(literal) = &self.objects[variable].literal
+                && asked.is_none_or(Type::is_any)
                 && types[root]
                     .as_ref()
                     .is_none_or(|ty| ty.value(&literal.value).is_none())
             {
-                types[root] = Type::of_literal(&literal.value).or(types[root].take());
+                // To C, a truth value is an `int`.
+                let is_int = asked.is_some() && matches!(literal.value, Literal::Bool(_));
+                let literal = if is_int {
+                    &Literal::Int(0)
+                } else {
+                    &literal.value
+                };
+                types[root] = Type::of_literal(literal).or(types[root].take());
             }
         }
         (0..types.len())

@@ -8,11 +8,9 @@ use ddq_syntax::flat::{self, Graph, Load, Name, Operator, Source};
 use ddq_syntax::{Diagnostic, Report};
 
 use super::registered::Registered;
-use super::{Code, Environment, Type};
+use super::{Code, Environment, Type, refusal};
+use crate::native::{self, CType, Host, Unknown};
 use crate::processor::Device;
-
-/// The loaders, for the message about one that is not among them.
-const KNOWN: &[&str] = &["load_op", "load_type"];
 
 pub(super) struct Loaders<'a> {
     environment: &'a Environment<'a>,
@@ -36,7 +34,9 @@ impl<'a> Loaders<'a> {
     ) -> Option<Rc<dyn Code>> {
         match &operator.source {
             Source::External(path) => {
-                if let Some(processor) = &operator.processor {
+                if let Some(processor) = &operator.processor
+                    && !(operator.called && &*processor.value == "call")
+                {
                     let error = Diagnostic::error(format!(
                         "`{path}` is a Rust operator, which has no processor"
                     ));
@@ -52,7 +52,7 @@ impl<'a> Loaders<'a> {
                     .clone()
             }
             Source::Basic { function, .. } => self
-                .basic(operator, function, graph)
+                .basic(operator, function, graph, report)
                 .map_err(|error| report.push(error))
                 .ok(),
             Source::Call(_) | Source::RustPath(_) | Source::Rust(_) => {
@@ -67,17 +67,37 @@ impl<'a> Loaders<'a> {
         operator: &Operator,
         function: &Load,
         graph: &Graph,
+        report: &mut Report,
     ) -> Result<Rc<dyn Code>, Diagnostic> {
         let environment = self.environment;
-        let name = match &operator.processor {
-            Some(name) => &name.value,
-            None => function.loader.trim_start_matches("load_"),
+        let (name, span) = match (&operator.processor, &*function.loader) {
+            (Some(name), _) => (&*name.value, name.span),
+            (None, "load_so" | "load_builtin") => ("direct", function.span),
+            (None, loader) => (loader.trim_start_matches("load_"), function.span),
         };
-        let Some(processor) = environment.processors.0.get(name) else {
-            return Err(unknown(function, "an operator"));
+        if let Some(processor) = environment.processors.0.get(name) {
+            let device = Device::new(processor.clone(), operator, function, graph, environment)?;
+            return Ok(Rc::new(device));
+        }
+        let host = match Host::named(name) {
+            Some(host) => host,
+            None => {
+                let (unknown, message) = (Unknown(name), format!("there is no processor `{name}`"));
+                if !(environment.is_check && unknown.is_in_the_original()) {
+                    return Err(unknown.explain(
+                        Diagnostic::error(message),
+                        span,
+                        environment.processors,
+                    ));
+                }
+                let warning = Diagnostic::warning(format!(
+                    "{message}, so this program cannot run the script"
+                ));
+                report.push(unknown.explain(warning, span, environment.processors));
+                Host::Thread
+            }
         };
-        let device = Device::new(processor.clone(), operator, function, graph, environment)?;
-        Ok(Rc::new(device))
+        native::link(operator, function, host, graph, environment, report)
     }
 
     /// What a `load_type` names. Gives `None` only if an error has been reported.
@@ -85,22 +105,40 @@ impl<'a> Loaders<'a> {
         if declared.external {
             return self.environment.types.find(&declared.path);
         }
-        let error = Diagnostic::error(format!(
-            "`{}` is a C type, which this program cannot load",
-            declared.path
-        ));
-        report.push(error.label(declared.span, ""));
-        None
+        CType::declare(declared, self.environment)
+            .map_err(|error| report.push(error))
+            .ok()
     }
 }
 
-/// `x = load_NAME(..)`, as a value of type `ty`.
-pub(super) fn data(load: &Load, _ty: &Type) -> Result<Value, Diagnostic> {
-    Err(unknown(load, "a value"))
-}
-
-fn unknown(load: &Load, what: &str) -> Diagnostic {
-    Diagnostic::error(format!("`{}` cannot load {what}", load.loader))
-        .label(load.span, "")
-        .note(format!("the loaders of this program: {}", KNOWN.join(", ")))
+/// `x = load_data(..)`: the contents of a file, as a value of type `ty`.
+pub(super) fn data(
+    load: &Load,
+    ty: &Type,
+    environment: &Environment<'_>,
+) -> Result<Value, Diagnostic> {
+    let Load {
+        loader, path, span, ..
+    } = load;
+    let refuse = |message: String| refusal(&message, *span);
+    if &**loader != "load_data" {
+        return Err(refuse(format!("`{loader}` cannot load a value"))
+            .remedy("`load_data` reads one from a file"));
+    }
+    let file = environment.search.find(path, environment.file_of(*span));
+    let file = file.map_err(|places| {
+        refuse(format!(
+            "cannot find {path}\nsearched {}",
+            places.join("\nsearched ")
+        ))
+    })?;
+    let bytes = std::fs::read(&file)
+        .map_err(|error| refuse(format!("cannot read {}: {error}", file.display())))?;
+    ty.value_of_bytes(&bytes).ok_or_else(|| {
+        refuse(format!(
+            "{} does not hold a value of type `{ty}`",
+            file.display()
+        ))
+        .note("`load_data` gives a buffer or a string")
+    })
 }

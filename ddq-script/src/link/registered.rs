@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ddq_core::export::MakeCode;
 use ddq_core::raw::Draft;
 use ddq_core::registry::{self, Entry, PortType};
 use ddq_core::typed::Placed;
@@ -12,7 +13,8 @@ use ddq_syntax::{Diagnostic, Report, Span};
 
 use super::{Code, Interface, Placing, Slot, Type};
 
-pub(super) struct Registered {
+pub(crate) struct Registered {
+    make: MakeCode,
     entry: &'static Entry,
     interface: Interface,
     /// The code for each type of the variable ports, shared by the instances.
@@ -39,16 +41,21 @@ pub(crate) fn interface_of(entry: &Entry) -> Interface {
 }
 
 impl Registered {
+    pub fn new(entry: &'static Entry, make: MakeCode) -> Self {
+        Registered {
+            make,
+            entry,
+            interface: interface_of(entry),
+            made: RefCell::default(),
+            expansion: RefCell::default(),
+        }
+    }
+
     /// The operator at `path`. If there is none, the lookup has said so.
     pub fn find(path: &str, span: Span, report: &mut Report) -> Option<Self> {
         match registry::find(path)[..] {
             [] => None,
-            [entry] => Some(Registered {
-                entry,
-                interface: interface_of(entry),
-                made: RefCell::default(),
-                expansion: RefCell::default(),
-            }),
+            [entry] => Some(Registered::new(entry, Entry::code)),
             ref several => {
                 let error =
                     Diagnostic::error(format!("several operators are registered as `{path}`"))
@@ -83,7 +90,7 @@ impl Code for Registered {
         let code = match made.entry(variable.map(|ty| ty.id())) {
             std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
             std::collections::hash_map::Entry::Vacant(new) => {
-                new.insert(self.entry.code(variable)?)
+                new.insert((self.make)(self.entry, variable)?)
             }
         };
         Ok(match code {

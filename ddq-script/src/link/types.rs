@@ -2,56 +2,105 @@
 
 use std::any::TypeId;
 use std::cell::LazyCell;
+use std::ffi::CString;
 use std::fmt;
 
 use ddq_core::raw::{Value, ValueType};
 use ddq_core::registry::{self, PortType};
 use ddq_core::typed::{literal, value_type};
+use ddq_ops::mem::Mem;
+use ddq_ops::str::Text;
 use ddq_syntax::flat::Literal;
+
+use crate::native::CType;
 
 /// The type of an object.
 #[derive(Clone, Debug)]
 pub(crate) enum Type {
     Rust(ValueType),
+    C(&'static CType),
 }
 
 /// The types that have a path of their own.
-fn standard() -> [(&'static str, ValueType); 4] {
+fn standard() -> [(&'static str, ValueType); 6] {
     [
         ("std/int", value_type::<i32>()),
         ("std/real", value_type::<f64>()),
         ("std/bool", value_type::<bool>()),
         ("std/str", value_type::<String>()),
+        ("std/mem", value_type::<Mem>()),
+        ("std/dummy", ValueType::of_copy::<()>()),
     ]
 }
 
 impl Type {
     /// The type that is both of these, if they agree.
     pub fn meet(&self, other: &Type) -> Option<Type> {
-        let (Type::Rust(a), Type::Rust(b)) = (self, other);
-        (a.id() == b.id()).then(|| if b.is_copy() { other } else { self }.clone())
+        match (self, other) {
+            (Type::Rust(a), Type::Rust(b)) => {
+                (a.id() == b.id()).then(|| if b.is_copy() { other } else { self }.clone())
+            }
+            (Type::C(a), Type::C(b)) => a.meet(b).map(Type::C),
+            (Type::C(c), &Type::Rust(rust)) | (&Type::Rust(rust), Type::C(c)) => c.meet_rust(rust),
+        }
+    }
+
+    /// Whether only C functions touch it, and the script says nothing about it.
+    pub fn is_any(&self) -> bool {
+        matches!(self, Type::C(ty) if ty.is_any())
     }
 
     /// How the scheduler holds its values.
     pub fn value_type(&self) -> ValueType {
-        let Type::Rust(ty) = self;
-        *ty
+        match self {
+            Type::Rust(ty) => *ty,
+            Type::C(ty) => ty.value_type(),
+        }
     }
 
     /// A literal as a value of this type, unless information would be lost.
     pub fn value(&self, literal: &Literal) -> Option<Value> {
-        plain(literal)?.value_as(&self.value_type()).ok()
+        let ty = self.value_type();
+        match literal.to_str() {
+            Some(text) if is_string(ty.id()) => self.value_of_bytes(text.as_bytes()),
+            _ => plain(literal)?.value_as(&ty).ok(),
+        }
+    }
+
+    /// The value with these bytes, if this is a type of string or of buffer that can hold them.
+    pub fn value_of_bytes(&self, bytes: &[u8]) -> Option<Value> {
+        Some(match self.value_type().id() {
+            id if id == TypeId::of::<Mem>() => Value::literal(Mem::from(bytes)),
+            id if id == TypeId::of::<Vec<u8>>() => Value::literal(bytes.to_vec()),
+            id if id == TypeId::of::<Text>() => {
+                Value::literal(Text::from(&*CString::new(bytes).ok()?))
+            }
+            id if id == TypeId::of::<String>() => {
+                // With room for a zero, C can borrow it.
+                let mut string = String::with_capacity(bytes.len() + 1);
+                string.push_str(str::from_utf8(bytes).ok()?);
+                Value::literal(string)
+            }
+            _ => return None,
+        })
     }
 
     /// The type of a literal that no port gives one.
     pub fn of_literal(literal: &Literal) -> Option<Type> {
-        Some(Type::Rust(plain(literal)?.default_type()))
+        match literal {
+            Literal::Load(_) => CType::standard("std/mem").map(Type::C),
+            _ => Some(Type::Rust(plain(literal)?.default_type())),
+        }
     }
 
     /// The type of an object about which nothing is known. No value can reach it from the script.
     pub fn unconstrained() -> Type {
         Type::Rust(value_type::<i32>())
     }
+}
+
+fn is_string(id: TypeId) -> bool {
+    id == TypeId::of::<String>() || id == TypeId::of::<Text>()
 }
 
 fn plain(literal: &Literal) -> Option<literal::Literal<'_>> {
@@ -67,8 +116,10 @@ fn plain(literal: &Literal) -> Option<literal::Literal<'_>> {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ty = self.value_type();
-        f.write_str(standard_path(ty.id()).unwrap_or(ty.name()))
+        f.write_str(match self {
+            Type::Rust(ty) => standard_path(ty.id()).unwrap_or(ty.name()),
+            Type::C(ty) => ty.name,
+        })
     }
 }
 
@@ -103,10 +154,13 @@ impl NamedTypes {
     }
 
     pub fn find(&self, path: &str) -> Option<Type> {
-        self.0
-            .iter()
-            .find(|(known, _)| known == path)
-            .map(|&(_, ty)| Type::Rust(ty))
+        let rust = || {
+            self.0
+                .iter()
+                .find(|(known, _)| known == path)
+                .map(|&(_, ty)| Type::Rust(ty))
+        };
+        CType::standard(path).map(Type::C).or_else(rust)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = String> {

@@ -1,0 +1,18 @@
+//! Builds the library of host functions, which the crate then carries inside it.
+
+use std::path::PathBuf;
+
+fn main() {
+    println!("cargo::rerun-if-changed=src/native/host.c");
+    println!("cargo::rerun-if-changed=include/ddq.h");
+    let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let status = (cc::Build::new().warnings(false).debug(false).get_compiler())
+        .to_command()
+        .args(["-shared", "-Iinclude", "src/native/host.c", "-o"])
+        .arg(out.join("host.so"))
+        .status();
+    assert!(
+        status.expect("a C compiler is needed").success(),
+        "host.c did not compile"
+    );
+}

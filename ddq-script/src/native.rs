@@ -1,0 +1,18 @@
+//! Operators and types from shared libraries.
+//!
+//! `operator` links one: `library` finds its function, `types` says what its pointers are to, and
+//! `processors` where it runs. `kernel` fires it, here or through `fork`. Only a loader on which
+//! `allow_native` was called gets that far, and that call vouches for all the C code here.
+
+mod fork;
+mod kernel;
+mod library;
+mod operator;
+mod port;
+mod processors;
+mod types;
+
+pub(crate) use library::is_in_use;
+pub(crate) use operator::link;
+pub(crate) use processors::{Host, Unknown};
+pub(crate) use types::CType;

@@ -1,0 +1,188 @@
+//! Fires a C function.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use ddq_core::Context;
+use ddq_core::raw::{Cause, Kernel, Outcome, ValueType};
+
+use super::Host;
+use super::fork::Helper;
+use super::library::{Call, Function};
+use super::port::{Aside, Port};
+
+pub(super) const OK: c_int = 0;
+const READ_PARTIAL: c_int = 1;
+const WRITE_PARTIAL: c_int = 2;
+const AGAIN: c_int = 3;
+pub(super) const DONE: c_int = 4;
+
+pub(super) fn publishes(code: c_int) -> bool {
+    matches!(code, OK | READ_PARTIAL | DONE)
+}
+
+pub(super) struct CKernel {
+    pub function: Function,
+    pub call: Call,
+    pub host: Host,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+}
+
+struct Instance {
+    attribute: *mut c_void,
+    /// The inputs and then the outputs, each with a null after it.
+    pointers: [Box<[*mut c_void]>; 2],
+    asides: [Box<[Aside]>; 2],
+    /// How many times in a row it has returned "again".
+    idle: u32,
+    helper: Option<Helper>,
+}
+
+// SAFETY: `allow_native` vouches that an instance's data may move between threads.
+unsafe impl Send for Instance {}
+
+// SAFETY: inputs are only lent, outputs always hold a value, and the signature is a foreign one.
+unsafe impl Kernel for CKernel {
+    unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
+        // SAFETY: this is the state that `init_state` made.
+        let instance = unsafe { &mut *state.cast::<Instance>() };
+        let turn = (self.host == Host::Direct).then(Turn::take);
+        // SAFETY: the ports are this kernel's.
+        let code = unsafe { self.call(instance, ports, context) };
+        drop(turn);
+        let idle = std::mem::take(&mut instance.idle);
+        match code {
+            Ok(OK) => Outcome::OK,
+            Ok(READ_PARTIAL) => Outcome::KEEP,
+            Ok(WRITE_PARTIAL) => Outcome::SKIP_ALL,
+            Ok(AGAIN) => {
+                instance.idle = self.back_off(idle + 1, context);
+                Outcome::KEEP | Outcome::SKIP_ALL
+            }
+            Ok(DONE) => Outcome::DONE,
+            Ok(code) => context.fail(format!("{} returned the error code {code}", self.function)),
+            Err(cause) => context.fail(cause),
+        }
+    }
+
+    fn state_type(&self) -> Option<ValueType> {
+        Some(ValueType::of::<Instance>())
+    }
+
+    unsafe fn init_state(&self, state: *mut u8) {
+        let counts = [self.inputs.len(), self.outputs.len()];
+        let instance = Instance {
+            attribute: null_mut(),
+            pointers: counts.map(|count| vec![null_mut(); count + 1].into()),
+            asides: counts.map(|count| (0..count).map(|_| Aside::default()).collect()),
+            idle: 0,
+            helper: None,
+        };
+        // SAFETY: it is empty room for the state's type.
+        unsafe { state.cast::<Instance>().write(instance) }
+    }
+
+    unsafe fn prepare(&self, output: usize, room: *mut u8) -> Result<(), Cause> {
+        // SAFETY: it is empty room for that output.
+        unsafe { self.outputs[output].prepare(room) };
+        Ok(())
+    }
+}
+
+impl CKernel {
+    /// Ports that have one storage get one pointer: that of the first output among them.
+    #[inline]
+    unsafe fn call(
+        &self,
+        instance: &mut Instance,
+        ports: &[*mut u8],
+        context: &Context,
+    ) -> Result<c_int, String> {
+        let (sources, targets) = ports.split_at(self.inputs.len());
+        let first_output = |value| targets.iter().position(|&target| target == value);
+        let ([inputs, outputs], [lent, written]) = (&mut instance.pointers, &mut instance.asides);
+        // SAFETY: each value has its port's type, and `allow_native` vouches for the function.
+        unsafe {
+            for (index, (port, &value)) in self.outputs.iter().zip(targets).enumerate() {
+                outputs[index] = match first_output(value) {
+                    Some(first) if first < index => outputs[first],
+                    _ => port.open(value, &mut written[index])?,
+                };
+            }
+            for (index, (port, &value)) in self.inputs.iter().zip(sources).enumerate() {
+                inputs[index] = match first_output(value) {
+                    Some(output) => outputs[output],
+                    None => port.lend(value, &mut lent[index])?,
+                };
+            }
+            let mut code = match self.host {
+                Host::Fork => Helper::call(&mut instance.helper, self, inputs, outputs, context),
+                _ => Ok((self.call)(
+                    inputs.as_mut_ptr(),
+                    outputs.as_mut_ptr(),
+                    &mut instance.attribute,
+                )),
+            };
+            for (input, &value) in inputs.iter_mut().zip(sources) {
+                // An output owns this one, and C may have freed it.
+                if targets.contains(&value) {
+                    *input = null_mut();
+                }
+            }
+            // Every output is closed, even after a failure, since any may have been replaced.
+            let is_published = matches!(code, Ok(code) if publishes(code));
+            for (index, (port, &value)) in self.outputs.iter().zip(targets).enumerate() {
+                if !targets[..index].contains(&value)
+                    && let Err(cause) = port.close(
+                        value,
+                        &mut written[index],
+                        outputs[index],
+                        inputs,
+                        is_published,
+                    )
+                {
+                    code = code.and(Err(cause));
+                }
+            }
+            code
+        }
+    }
+
+    /// Sleeps now and then, and gives the new count. Where other operators share the thread, they
+    /// get many turns between two sleeps.
+    #[cold]
+    fn back_off(&self, idle: u32, context: &Context) -> u32 {
+        let tries = if self.host.blocks() { 1 } else { 64 };
+        if idle < tries {
+            return idle;
+        }
+        context.sleep(Duration::from_millis(1));
+        0
+    }
+}
+
+/// The right to run a "direct" operator. One run has them all on one thread, so only concurrent
+/// runs ever wait for it. A mutex would cost a second atomic exchange in each firing.
+struct Turn;
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+impl Turn {
+    #[inline]
+    fn take() -> Self {
+        while IS_TAKEN.swap(true, Ordering::Acquire) {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        Turn
+    }
+}
+
+impl Drop for Turn {
+    #[inline]
+    fn drop(&mut self) {
+        IS_TAKEN.store(false, Ordering::Release);
+    }
+}
