@@ -1,5 +1,8 @@
 //! The operators and graphs of the larger examples, for their programs, tests and benchmarks.
 
+#[cfg(feature = "faer")]
+pub mod cholesky;
+pub mod gzip;
 pub mod lqcd;
 
 use std::error::Error;

@@ -1,5 +1,8 @@
 //! The larger examples, on small sizes.
 
+#[cfg(feature = "faer")]
+mod cholesky;
+mod gzip;
 mod lqcd;
 mod nersc;
 
