@@ -49,6 +49,9 @@ pub mod raw {
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::error::{Cause, Problem};
     pub use crate::kernel::{Kernel, Outcome};
+    pub use crate::observe::file::{check_writable, write_whole};
+    pub use crate::observe::timeline::{Span, Timeline, Track};
+    pub use crate::observe::trace::write_trace;
     pub use crate::origin::{Origin, Text};
     pub use crate::program::Program;
     pub use crate::shake::Shake;

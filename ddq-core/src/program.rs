@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use crate::analysis::{Analysis, Machine};
 use crate::check::{Checked, check};
 use crate::draft::Draft;
 use crate::engine;
 use crate::error::Error;
+use crate::observe::{Diagram, Sketch};
 use crate::options::Options;
 use crate::plan::Plans;
 use crate::pool::Pool;
@@ -40,6 +42,25 @@ impl Program {
     /// Whether a lent slice will do for this borrowed parameter, because every port views it.
     pub fn accepts_slice(&self, parameter: usize) -> bool {
         self.graphs[0].passing[parameter] == Access::View
+    }
+
+    /// The graph as written, and those that it calls, ready to be drawn.
+    pub fn diagram(&self) -> Diagram {
+        Diagram {
+            sketches: self.sketches(),
+        }
+    }
+
+    /// The bounds that declared costs set on the graph as written.
+    pub fn analyze(&self, machine: &Machine) -> Analysis {
+        Analysis::declared(self.sketches().into(), machine)
+    }
+
+    fn sketches(&self) -> Vec<Sketch> {
+        Sketch::all(
+            self.as_written
+                .get_or_init(|| Plans::new(&self.graphs, false)),
+        )
     }
 
     /// Runs to the end. `ports` has a pointer for each parameter, then one for each result.

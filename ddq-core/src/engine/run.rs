@@ -57,7 +57,8 @@ pub(crate) unsafe fn run(
     options: &Options,
 ) -> Result<(), Error> {
     let recorder = observe::recorder_for(options);
-    let session = recorder.and_then(|recorder| recorder.begin(plans, options.as_written));
+    let session =
+        recorder.and_then(|recorder| recorder.begin(plans, options.as_written, pool.threads));
     let run = Arc::new(Run {
         plans,
         signal: Signal::new(options),

@@ -1,23 +1,31 @@
 //! Seeing what a graph is and what its runs did.
 //!
 //! A [`Recorder`] counts and times the runs that it is given to. Its [`Recording`] displays as a
-//! table, and writes a trace or an HTML report.
+//! table, and writes a trace or an HTML report. A [`Diagram`] is a graph in DOT or Mermaid.
+//!
+//! A program that does none of this can be observed by setting `DDQ_STATS=1`, `DDQ_PROGRESS=1`,
+//! `DDQ_TRACE=FILE` or `DDQ_REPORT=FILE`.
 
-#![allow(dead_code, unused_imports)]
-
+mod diagram;
 mod environment;
+pub(crate) mod file;
 mod progress;
 mod recorder;
 mod recording;
+mod report;
 mod sketch;
-mod timeline;
+mod stats;
+pub(crate) mod text;
+pub(crate) mod timeline;
+pub(crate) mod trace;
 
+pub use diagram::Diagram;
 pub use recorder::Recorder;
 pub use recording::Recording;
 
 pub(crate) use environment::recorder_for;
 pub(crate) use progress::Progress;
 pub(crate) use recorder::Ledger;
-pub(crate) use recording::{End, Wait};
-pub(crate) use sketch::Sketch;
+pub(crate) use recording::{End, Recorded, Wait};
+pub(crate) use sketch::{Operator, Sketch};
 pub(crate) use timeline::Lane;

@@ -1,7 +1,7 @@
 //! What runs write their figures into.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Instant, SystemTime};
 
@@ -52,6 +52,7 @@ pub(crate) struct Ledger {
     key: (Weak<Draft>, bool),
     sketches: Arc<[Sketch]>,
     graphs: Vec<Page>,
+    threads: AtomicUsize,
     /// When each run that is under way began, and how long the others took.
     runs: Mutex<(Vec<u64>, u64)>,
 }
@@ -106,7 +107,7 @@ impl Recorder {
 
     /// Starts to record a run, unless the recorder is full.
     #[cold]
-    pub(crate) fn begin(&self, plans: &Plans, as_written: bool) -> Option<Session> {
+    pub(crate) fn begin(&self, plans: &Plans, as_written: bool, threads: usize) -> Option<Session> {
         let key = (Arc::downgrade(&plans.graphs[0].draft), as_written);
         let mut ledgers = lock(&self.0.ledgers);
         let known =
@@ -125,6 +126,7 @@ impl Recorder {
                 ledger
             }
         };
+        ledger.threads.fetch_max(threads, Ordering::Relaxed);
         let start = ledger.now();
         lock(&ledger.runs).0.push(start);
         Some(Session { ledger, start })
@@ -185,6 +187,7 @@ impl Ledger {
             key,
             graphs: sketches.iter().map(page).collect(),
             sketches: sketches.into(),
+            threads: AtomicUsize::new(1),
             runs: Mutex::default(),
         }
     }
@@ -250,6 +253,7 @@ impl Ledger {
         Recorded {
             sketches: self.sketches.clone(),
             graphs: self.graphs.iter().map(graph).collect(),
+            threads: self.threads.load(Ordering::Relaxed),
             elapsed: ended + under_way.iter().map(|start| now - start).sum::<u64>(),
         }
     }

@@ -39,7 +39,6 @@ pub(crate) struct Object {
     pub(crate) constant: bool,
     /// It is a literal or a parameter.
     pub(crate) has_first_value: bool,
-    pub(crate) result: bool,
     pub(crate) depth: u32,
 }
 
@@ -95,7 +94,6 @@ impl Sketch {
                 ty: facts.ty.name(),
                 constant: facts.constant,
                 has_first_value: draft.value_of(id).is_some(),
-                result: facts.result,
                 depth: facts.depth,
             }
         };
@@ -120,6 +118,11 @@ impl Sketch {
 }
 
 impl Operator {
+    /// Whether a firing needs what the one before left.
+    pub(crate) fn has_state(&self) -> bool {
+        self.signature.stateful || self.signature.generator
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.origin.name
     }

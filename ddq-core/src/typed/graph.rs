@@ -6,8 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::arguments::MAX_PORTS;
 use super::{Arguments, Invariant, Shape};
+use crate::analysis::{Analysis, Machine};
 use crate::draft::{Draft, ObjectId};
 use crate::error::{Error, ErrorKind, Problem};
+use crate::observe::Diagram;
 use crate::options::Options;
 use crate::program::Program;
 
@@ -77,6 +79,23 @@ impl<A, R> Graph<A, R> {
     /// An error of kind [`ErrorKind::Load`] lists every rule that the graph breaks.
     pub fn check(&self) -> Result<(), Error> {
         self.program().map(drop)
+    }
+
+    /// The graph as written, ready to be drawn in DOT or Mermaid.
+    ///
+    /// # Errors
+    /// Those of [`check`](Self::check).
+    pub fn diagram(&self) -> Result<Diagram, Error> {
+        Ok(self.program()?.diagram())
+    }
+
+    /// The bounds that the costs in `machine` set on its speed. For measured costs, see
+    /// [`Recording::analyze`](crate::observe::Recording::analyze).
+    ///
+    /// # Errors
+    /// Those of [`check`](Self::check).
+    pub fn analyze(&self, machine: &Machine) -> Result<Analysis, Error> {
+        Ok(self.program()?.analyze(machine))
     }
 
     /// Runs the graph to its end, and returns the last value of each result.
