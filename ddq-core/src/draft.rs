@@ -126,6 +126,7 @@ pub struct Draft {
     pub(crate) faults: Vec<Problem>,
     /// Read only in the graph as written.
     pub(crate) timings: Vec<(NodeId, Timing)>,
+    pub(crate) ranks: Vec<(NodeId, u32)>,
     /// Pairs of objects that an expansion found to be one.
     aliases: Vec<(ObjectId, ObjectId)>,
 }
@@ -481,7 +482,7 @@ impl Draft {
 
     /// A graph has few types, and one entry for each lets all its objects share what is known of it.
     #[inline]
-    fn intern_type(&mut self, ty: ValueType) -> u32 {
+    pub(crate) fn intern_type(&mut self, ty: ValueType) -> u32 {
         let same = |known: &ValueType| {
             known.id() == ty.id()
                 && (std::ptr::eq(known.name(), ty.name()) || known.name() == ty.name())

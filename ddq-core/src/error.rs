@@ -134,7 +134,7 @@ impl std::error::Error for Error {}
 
 /// Runs the user's code, and turns a panic into a cause.
 #[inline]
-pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Cause> {
+pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Cause> {
     catch_unwind(AssertUnwindSafe(code)).map_err(panic_cause)
 }
 

@@ -70,7 +70,8 @@ pub(crate) fn drop_failed<'a>(
     )
 }
 
-fn with_sources(cause: &Cause) -> String {
+/// A cause and its own causes, as one line.
+pub fn with_sources(cause: &Cause) -> String {
     let sources = std::iter::successors(cause.source(), |source| source.source()).take(MOST_LISTED);
     sources
         .map(ToString::to_string)

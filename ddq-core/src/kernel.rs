@@ -70,6 +70,11 @@ pub unsafe trait Kernel: std::any::Any + Send + Sync {
         let _ = (state, ports, context);
         Outcome::SKIP_ALL
     }
+
+    /// Itself, if its firings are trips.
+    fn remote(&self) -> Option<&dyn crate::engine::Remote> {
+        None
+    }
 }
 
 /// What a firing did. Combine with `|`.
@@ -89,7 +94,8 @@ impl Outcome {
     pub const LAST_SEPARATE_OUTPUT: usize = 63 - Self::FLAGS;
 
     const FLAGS: usize = 3;
-    const FAILED: Self = Self(4);
+    /// It ends the run. [`Context::fail`] says why.
+    pub const FAILED: Self = Self(4);
 
     /// It did not write the output of this index.
     #[inline]
@@ -101,6 +107,16 @@ impl Outcome {
     #[inline]
     const fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
+    }
+
+    /// Its form in a message between processes.
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The reverse of [`to_bits`](Self::to_bits).
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
     }
 
     /// Whether it wrote the output of this index.
@@ -175,14 +191,30 @@ impl Context {
         self.cause = Some(cause);
     }
 
+    /// A context for firings on behalf of a run in another process. `handle` ends it.
+    #[doc(hidden)]
+    pub fn ended_by(handle: &crate::options::Cancel) -> Self {
+        let signal = Arc::default();
+        handle.watch(&signal);
+        Self::new(signal)
+    }
+
+    /// Ends the run with an error that is worded already.
+    #[doc(hidden)]
+    pub fn end_run(&self, error: crate::error::Error) {
+        self.signal.end(error);
+    }
+
     /// Why the latest firing failed.
-    pub(crate) fn take_cause(&mut self) -> Cause {
+    #[doc(hidden)]
+    pub fn take_cause(&mut self) -> Cause {
         self.cause.take().unwrap_or_else(|| "it failed".into())
     }
 
     /// Runs an operator's code, and turns a panic into a failure.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn guard(&mut self, code: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+    pub fn guard(&mut self, code: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         match crate::error::catch(|| code(self)) {
             Ok(outcome) => outcome,
             Err(cause) => self.fail(cause),

@@ -24,6 +24,7 @@ mod shake;
 mod signal;
 mod signature;
 mod straight;
+mod survey;
 mod sweep;
 mod sync;
 mod table;
@@ -47,7 +48,9 @@ pub use typed::{
 pub mod raw {
     pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
-    pub use crate::error::{Cause, Problem};
+    pub use crate::engine::{Arrival, Remote, Trip};
+    pub use crate::error::{Cause, Problem, catch};
+    pub use crate::failure::with_sources;
     pub use crate::kernel::{Kernel, Outcome};
     pub use crate::observe::file::{check_writable, write_whole};
     pub use crate::observe::timeline::{Span, Timeline, Track};
@@ -56,7 +59,9 @@ pub mod raw {
     pub use crate::program::Program;
     pub use crate::shake::Shake;
     pub use crate::signature::{Access, Fill, Input, Output, Placement, Signature};
+    pub use crate::survey::{Runs, Survey, Surveyed};
     pub use crate::sweep::{Fused, Sweep, Turn};
+    pub use crate::union_find::UnionFind;
     pub use crate::value::{Value, ValueType};
 
     /// The rules that need signatures, callable at compile time.

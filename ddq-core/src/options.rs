@@ -22,7 +22,10 @@ pub struct Options {
     pub(crate) recorder: Option<Recorder>,
     pub(crate) progress: bool,
     pub(crate) shake: Option<Arc<Shake>>,
+    pub(crate) while_idle: Option<WhileIdle>,
 }
+
+pub(crate) type WhileIdle = Arc<dyn Fn() -> Duration + Send + Sync>;
 
 impl Options {
     /// The defaults.
@@ -85,10 +88,38 @@ impl Options {
         self.call_depth.unwrap_or(1 << 20)
     }
 
+    /// Has the caller's thread call `poll` whenever it has no job, and then sleep for at most the time returned.
+    #[doc(hidden)]
+    pub fn while_idle(mut self, poll: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
+        self.while_idle = Some(Arc::new(poll));
+        self
+    }
+
+    /// How many threads a run would fire on.
+    #[doc(hidden)]
+    pub fn thread_count(&self) -> Result<usize, Error> {
+        crate::pool::Pool::choose(self).map(|pool| pool.threads)
+    }
+
+    /// The settings for a part of a run, which is not watched from outside.
+    #[doc(hidden)]
+    pub fn for_part(&self) -> Self {
+        Self {
+            threads: self.threads,
+            as_written: self.as_written,
+            call_depth: self.call_depth,
+            ..Self::default()
+        }
+    }
+
     /// Calls `notify` as soon as the run has an error, while firings may still be under way.
     #[doc(hidden)]
     pub fn on_ending(mut self, notify: impl Fn(&Error) + Send + Sync + 'static) -> Self {
-        self.on_ending = Some(Arc::new(notify));
+        let earlier = self.on_ending.take();
+        self.on_ending = Some(Arc::new(move |error| {
+            earlier.iter().for_each(|earlier| earlier(error));
+            notify(error)
+        }));
         self
     }
 }

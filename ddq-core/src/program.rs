@@ -39,6 +39,11 @@ impl Program {
         &self.graphs[0].draft
     }
 
+    /// The graph, and then all that it calls.
+    pub fn survey(&self) -> Vec<crate::survey::Survey<'_>> {
+        self.graphs.iter().map(crate::survey::Survey).collect()
+    }
+
     /// Whether a lent slice will do for this borrowed parameter, because every port views it.
     pub fn accepts_slice(&self, parameter: usize) -> bool {
         self.graphs[0].passing[parameter] == Access::View

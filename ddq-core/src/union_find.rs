@@ -1,14 +1,14 @@
 //! Disjoint sets of indices.
 
-pub(crate) struct UnionFind(Vec<u32>);
+pub struct UnionFind(Vec<u32>);
 
 impl UnionFind {
-    pub(crate) fn new(size: usize) -> Self {
+    pub fn new(size: usize) -> Self {
         Self((0..size as u32).collect())
     }
 
     /// The least member of the set of `item`.
-    pub(crate) fn find(&mut self, mut item: u32) -> u32 {
+    pub fn find(&mut self, mut item: u32) -> u32 {
         while self.0[item as usize] != item {
             let above = self.0[self.0[item as usize] as usize];
             self.0[item as usize] = above;
@@ -17,7 +17,7 @@ impl UnionFind {
         item
     }
 
-    pub(crate) fn union(&mut self, a: u32, b: u32) {
+    pub fn union(&mut self, a: u32, b: u32) {
         let (a, b) = (self.find(a), self.find(b));
         self.0[a.max(b) as usize] = a.min(b);
     }

@@ -149,7 +149,7 @@ impl Value {
     }
 
     /// Whether a run can have one of its own even if the type is not known to be `Copy`.
-    pub(crate) fn is_literal(&self) -> bool {
+    pub fn is_literal(&self) -> bool {
         !matches!(self.0, Stored::Boxed { remake: None, .. })
     }
 
@@ -157,7 +157,7 @@ impl Value {
     ///
     /// # Safety
     /// `room` is empty room for `ty`, the value's type, which is `Copy` unless this is a literal.
-    pub(crate) unsafe fn make(&self, ty: &ValueType, room: *mut u8) {
+    pub unsafe fn make(&self, ty: &ValueType, room: *mut u8) {
         // SAFETY: `remake` was made for this type; without one, the bytes are a valid copy.
         unsafe {
             match self.0 {

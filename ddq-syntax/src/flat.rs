@@ -133,6 +133,8 @@ pub struct Operator {
     pub repeat: Option<Spanned<bool>>,
     /// `f.capacity`
     pub capacity: Option<Spanned<Expr>>,
+    /// `f.rank`, or that of the innermost expanded composite around it that has one.
+    pub rank: Option<Spanned<Expr>>,
     /// `f.processor`
     pub processor: Option<Spanned<Name>>,
     /// What `f.after` makes it wait for.

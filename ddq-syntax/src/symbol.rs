@@ -36,6 +36,7 @@ known! {
     REPEAT = "repeat",
     CAPACITY = "capacity",
     AFTER = "after",
+    RANK = "rank",
     TYPE = "type",
     CONSUMABLE = "consumable",
     DEPTH = "depth",

@@ -15,7 +15,9 @@ mod retirement;
 mod run;
 mod sweeping;
 mod task;
+mod trip;
 mod watch;
 mod worker;
 
 pub(crate) use run::run;
+pub use trip::{Arrival, Remote, Trip};

@@ -29,6 +29,7 @@ pub(super) struct Run {
     pub(super) call_depth: u32,
     pub(super) shake: Option<Arc<Shake>>,
     pub(super) ledger: Option<Arc<Ledger>>,
+    pub(super) while_idle: Option<crate::options::WhileIdle>,
     /// What workers that have left had warmed up.
     pub(super) scratch: Mutex<Vec<Scratch>>,
     /// Whether the results were written.
@@ -68,6 +69,7 @@ pub(crate) unsafe fn run(
         call_depth: options.call_depth_or_default(),
         shake: options.shake.clone(),
         ledger: session.as_ref().map(|session| session.ledger.clone()),
+        while_idle: options.while_idle.clone(),
         scratch: Mutex::default(),
         succeeded: Mutex::new(false),
         pool,

@@ -24,7 +24,9 @@ pub(super) struct Task {
     pub(super) admitted: bool,
     /// In a recorded run, when it was handed out.
     pub(super) queued: Option<u64>,
-    state: *mut u8,
+    pub(super) state: *mut u8,
+    /// What completes it, if it is back from a trip.
+    pub(super) arrival: Option<super::Arrival>,
     /// How many firings it has ports for.
     pub(super) count: usize,
     /// For each firing, its inputs and then its outputs.
@@ -50,6 +52,7 @@ impl Default for Task {
             admitted: false,
             queued: None,
             state: std::ptr::null_mut(),
+            arrival: None,
             count: 0,
             ports: Vec::new(),
             cells: Vec::new(),
@@ -86,6 +89,9 @@ impl Task {
     /// Fires until all is done, a generator runs out or the run ends. Returns whether a firing failed.
     #[inline]
     pub(super) fn fire(&mut self, node: &Node, context: &mut Context) -> bool {
+        if self.arrival.is_some() {
+            return self.complete_trip(context);
+        }
         let kernel = node.kernel().expect("a call is not fired here");
         let width = node.inputs as usize + node.writes().len();
         for firing in 0..self.count {
@@ -110,6 +116,14 @@ impl Task {
             }
         }
         false
+    }
+
+    #[inline(never)]
+    fn complete_trip(&mut self, context: &mut Context) -> bool {
+        let arrival = self.arrival.take().expect("it is back from a trip");
+        let outcome = arrival(self.state, &self.ports, context);
+        self.outcomes.extend(outcome);
+        outcome.is_some_and(Outcome::failed)
     }
 
     /// The cells of each firing, and its outcome if it took place.

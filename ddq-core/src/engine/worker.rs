@@ -71,7 +71,12 @@ impl Worker {
             let mut nap = LONGEST_NAP / 64;
             while !worker.run.crew.is_over() {
                 worker.work_while_jobs_come(CALLER);
-                if !serves_pool {
+                if let Some(poll) = &worker.run.while_idle {
+                    let nap = poll();
+                    if !nap.is_zero() {
+                        worker.run.crew.sleep(Some(nap));
+                    }
+                } else if !serves_pool {
                     worker.run.crew.sleep(None);
                 } else if !worker.run.crew.is_over()
                     && pool::set_working(false, rayon::yield_now) != Some(rayon::Yield::Executed)
@@ -95,12 +100,12 @@ impl Worker {
 
     fn work_while_jobs_come(&mut self, seat: usize) {
         let mut worked = self.seat != Some(CALLER) || !self.run.pool.includes_caller();
-        while let Some(job) = self
-            .run
-            .crew
-            .take(seat)
-            .or_else(|| worked.then(|| self.run.crew.search(seat)).flatten())
-        {
+        let searches = seat != CALLER || self.run.while_idle.is_none();
+        while let Some(job) = self.run.crew.take(seat).or_else(|| {
+            (worked && searches)
+                .then(|| self.run.crew.search(seat))
+                .flatten()
+        }) {
             if self.run.pool.threads > 1 && self.run.crew.has_jobs() {
                 self.run.call_for_help();
             }
@@ -207,7 +212,7 @@ impl Worker {
         match node.signature.placement {
             Placement::Pool => self.seat.is_some(),
             Placement::Home => self.is_home(),
-            Placement::Blocking => self.seat.is_none(),
+            Placement::Blocking => self.seat.is_none() && node.remote().is_none(),
         }
     }
 
@@ -271,13 +276,16 @@ impl Worker {
             _ => Lane::Ranked(node.height),
         };
         if node.signature.placement == Placement::Blocking {
-            let Err((unstarted, cause)) = blocking::start(&self.run, task) else {
+            // A task without a firing is one whose start failed.
+            if let Some(remote) = node.remote().filter(|_| task.count == 1) {
+                let run = self.run.clone();
+                // SAFETY: the frame has set up the ports, and leaves them alone until the task is back.
+                unsafe { remote.depart(super::Trip { run, task }) };
+                return false;
+            }
+            let Some(unstarted) = send_outside(&self.run, task) else {
                 return false;
             };
-            // Now that the run is ending, the task will not fire, so any worker can return it.
-            let message =
-                format!("no thread could be started for an operator that blocks: {cause}");
-            self.run.signal.end(Error::plain(ErrorKind::Limit, message));
             task = unstarted;
         }
         self.run
@@ -285,4 +293,13 @@ impl Worker {
             .push(self.seat.unwrap_or(CALLER), lane, Job::Task(task));
         true
     }
+}
+
+/// Starts a task on a thread of its own. If there is none, it ends the run and gives the task
+/// back: that will not fire now, so any worker can return it.
+pub(super) fn send_outside(run: &Arc<Run>, task: Box<Task>) -> Option<Box<Task>> {
+    let (unstarted, cause) = blocking::start(run, task).err()?;
+    let message = format!("no thread could be started for an operator that blocks: {cause}");
+    run.signal.end(Error::plain(ErrorKind::Limit, message));
+    Some(unstarted)
 }

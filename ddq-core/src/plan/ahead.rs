@@ -32,6 +32,20 @@ pub(super) fn allow(plan: &mut Plan, graph: &Checked) {
     }
 }
 
+/// A trip is one firing, and how many to have under way does not depend on this process's threads.
+pub(super) fn fit_trips(plan: &mut Plan) {
+    for node in &mut plan.nodes {
+        if node.signature.placement == Placement::Blocking
+            && let Some(lanes) = node.remote().map(|remote| remote.lanes())
+        {
+            if node.ahead == Ahead::Renamed {
+                node.capacity = node.capacity.max(lanes);
+            }
+            node.ahead = node.ahead.min(Ahead::Queued);
+        }
+    }
+}
+
 fn stops_early(plan: &Plan, id: NodeId) -> bool {
     let node = plan.node(id);
     let writes_constant = plan
@@ -50,7 +64,7 @@ fn how_far(plan: &Plan, id: NodeId) -> Ahead {
         Ahead::No
     } else if stops_early(plan, id)
         || signature.foreign
-        || signature.placement == Placement::Blocking
+        || (signature.placement == Placement::Blocking && node.remote().is_none())
         || node.kernel().is_none()
         || !plan.touches(id).is_empty()
         || plan

@@ -230,6 +230,7 @@ impl Plan {
         plan.rank_by_height();
         if optimize {
             ahead::allow(&mut plan, graph);
+            ahead::fit_trips(&mut plan);
         }
         plan
     }
@@ -426,6 +427,10 @@ impl Node {
     #[inline]
     pub(crate) fn writes(&self) -> Range<usize> {
         self.writes.start as usize..self.writes.end as usize
+    }
+
+    pub(crate) fn remote(&self) -> Option<&dyn crate::engine::Remote> {
+        self.kernel()?.remote()
     }
 
     #[inline]

@@ -224,6 +224,13 @@ impl Builder<'_> {
     }
 
     fn settings(&mut self, operator: &Operator, placed: &Placed) {
+        if let Some(rank) = &operator.rank {
+            let nodes = match placed {
+                Placed::Basic(node) | Placed::Call(node) => node.index()..node.index() + 1,
+                Placed::Expanded(nodes) => nodes.clone(),
+            };
+            self.draft.set_rank(nodes, count(rank));
+        }
         let is_set =
             |flag: Option<Spanned<bool>>| flag.filter(|flag| flag.value).map(|flag| flag.span);
         let (once, repeat) = (is_set(operator.once), is_set(operator.repeat));
@@ -273,7 +280,7 @@ impl Builder<'_> {
     }
 }
 
-/// A depth or a capacity. One beyond `u32` is beyond the limit that `ddq-core` checks as well.
+/// A depth, a capacity or a rank. One beyond `u32` is beyond the limits that are checked later.
 fn count(setting: &Spanned<Expr>) -> u32 {
     setting
         .value

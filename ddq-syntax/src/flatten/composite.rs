@@ -5,11 +5,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Flattener;
 use crate::ast::Key;
-use crate::flat::{InclusionId, ObjectId, Side};
+use crate::flat::{Expr, InclusionId, ObjectId, Side};
 use crate::nodes::{Edge, NodeId};
 use crate::suggest::count;
 use crate::symbol::Symbol;
-use crate::{Diagnostic, FileId, Severity, near_miss};
+use crate::{Diagnostic, FileId, Severity, Spanned, near_miss};
 
 impl Flattener<'_> {
     pub(super) fn composites(&mut self, composites: &[NodeId]) {
@@ -17,11 +17,14 @@ impl Flattener<'_> {
             .expansion
             .root
             .map(|root| self.expansion.nodes.root(root));
-        let mut settings = FxHashMap::default();
+        let (mut settings, mut ranks) = (FxHashMap::default(), FxHashMap::default());
         for &node in composites {
             let edges = self.edges(node);
             match self.classes[node].first_inclusion {
                 Some(inclusion) => {
+                    if let Some(rank) = self.composite_rank(&edges) {
+                        ranks.insert(inclusion, rank);
+                    }
                     let own = self.included(node, &edges);
                     if !own.is_empty() {
                         settings.insert(inclusion, own);
@@ -35,6 +38,25 @@ impl Flattener<'_> {
         if !settings.is_empty() {
             self.hand_down(&settings);
         }
+        for index in (0..self.graph.operators.len()).take_while(|_| !ranks.is_empty()) {
+            let operator = &self.graph.operators[index];
+            let mut around = std::iter::successors(operator.within, |&id| self.graph[id].parent);
+            let rank = (operator.rank.as_ref()).or_else(|| around.find_map(|id| ranks.get(&id)));
+            self.graph.operators[index].rank = rank.cloned();
+        }
+    }
+
+    /// A composite's `rank`, unless that is the name of one of its ports.
+    fn composite_rank(&mut self, edges: &[Edge]) -> Option<Spanned<Expr>> {
+        let rank = edges
+            .iter()
+            .find(|edge| edge.key == Key::Name(Symbol::RANK) && edge.side.is_none())?;
+        let is_port =
+            |edge: &Edge| matches!(edge.key, Key::Port(..)) && self.class(edge) == self.class(rank);
+        if rank.declared && edges.iter().any(is_port) {
+            return None;
+        }
+        self.rank(rank)
     }
 
     /// Checks the use of a composite from a file, and returns the settings to hand down.
@@ -45,6 +67,7 @@ impl Flattener<'_> {
         for edge in edges {
             match edge.key {
                 Key::Name(Symbol::AFTER | Symbol::ONCE | Symbol::REPEAT) => settings.push(*edge),
+                Key::Name(Symbol::RANK) if edge.side.is_none() => {}
                 Key::Name(name) if name.is_operator_setting() => {
                     let message = format!(
                         "`{}` has no effect on a composite that is expanded",
@@ -131,10 +154,11 @@ impl Flattener<'_> {
             );
             self.excuse_ports(edges);
         }
-        for edge in edges
-            .iter()
-            .filter(|edge| edge.key.name().is_some_and(Symbol::is_operator_setting))
-        {
+        for edge in edges.iter().filter(|edge| {
+            edge.key.name().is_some_and(|name| {
+                name.is_operator_setting() || (name == Symbol::RANK && !edge.declared && !edge.read)
+            })
+        }) {
             let message = format!(
                 "this has no effect, since {title} is a composite that is defined in place"
             );

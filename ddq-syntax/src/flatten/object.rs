@@ -129,6 +129,12 @@ impl Flattener<'_> {
         })
     }
 
+    pub(super) fn rank(&mut self, edge: &Edge) -> Option<Spanned<Expr>> {
+        self.setting(edge, "an integer from 0 on", |literal| {
+            to_expr(literal).filter(|expr| expr.to_int().is_none_or(|int| int >= 0))
+        })
+    }
+
     pub(super) fn fill_objects(&mut self) {
         // A port may reach a member under other indices than those that gave it a value.
         for root in self.expansion.nodes.classes() {

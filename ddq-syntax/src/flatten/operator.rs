@@ -10,7 +10,7 @@ use crate::suggest::count;
 use crate::symbol::Symbol;
 use crate::{Diagnostic, Span, Spanned, near_miss};
 
-pub(super) const SETTINGS: [&str; 5] = ["processor", "once", "repeat", "capacity", "after"];
+pub(super) const SETTINGS: [&str; 6] = ["processor", "once", "repeat", "capacity", "after", "rank"];
 
 impl Flattener<'_> {
     /// Adds the operator of a class. Returns false if it has no source, and so is a composite.
@@ -113,6 +113,7 @@ impl Flattener<'_> {
             once: None,
             repeat: None,
             capacity: None,
+            rank: None,
             processor: None,
             after: Vec::new(),
             properties: Vec::new(),
@@ -230,6 +231,7 @@ impl Flattener<'_> {
                 // The definition's name for a positional port.
                 _ if edge.declared && ports.contains(&self.class(edge)) => {}
                 _ if edge.alias => {}
+                Key::Name(Symbol::RANK) if edge.side.is_none() => operator.rank = self.rank(edge),
                 _ if is_basic && edge.side.is_some() => self.unknown_port(root, edge, edges),
                 _ => {
                     self.warn_of_operator_property(edge, edges);

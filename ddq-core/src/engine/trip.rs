@@ -1,0 +1,77 @@
+//! Firings that wait for something outside the process, and hold no thread meanwhile.
+
+use std::sync::Arc;
+
+use super::crew::{CALLER, Lane};
+use super::run::{Job, Run};
+use super::task::Task;
+use super::worker::send_outside;
+use crate::kernel::{Context, Outcome};
+use crate::signature::Placement;
+
+/// A `Blocking` kernel whose firings are [`Trip`]s, in place of calls of `fire` and `emit`.
+pub trait Remote {
+    /// How many firings are worth having under way, where the rules allow several.
+    fn lanes(&self) -> u32;
+
+    /// Begins a firing without waiting. The trip must arrive, or the run never ends.
+    ///
+    /// # Safety
+    /// The trip's state and ports are as [`Kernel`](crate::kernel::Kernel) describes. Until it
+    /// arrives they may only be read.
+    unsafe fn depart(&self, trip: Trip);
+}
+
+/// What completes a trip, given its state and ports: it has the rights and duties of `Kernel::fire`.
+/// It is called even if the run is ending. `None` says that it has changed nothing, which it may only then.
+pub type Arrival = Box<dyn FnOnce(*mut u8, &[*mut u8], &mut Context) -> Option<Outcome> + Send>;
+
+/// One firing of a [`Remote`] kernel.
+pub struct Trip {
+    pub(super) run: Arc<Run>,
+    pub(super) task: Box<Task>,
+}
+
+impl Trip {
+    /// The instance's state.
+    pub fn state(&self) -> *mut u8 {
+        self.task.state
+    }
+
+    /// The inputs, then the outputs.
+    pub fn ports(&self) -> &[*mut u8] {
+        &self.task.ports
+    }
+
+    /// Whether it is the last emission of a starved operator.
+    pub fn emits(&self) -> bool {
+        self.task.emits
+    }
+
+    /// Whether the run has failed or was cancelled.
+    pub fn is_ending(&self) -> bool {
+        self.run.signal.is_ending()
+    }
+
+    /// Has the firing completed on a thread of this kind.
+    ///
+    /// # Safety
+    /// `arrival` keeps to the kernel's signature.
+    pub unsafe fn arrive(self, placement: Placement, arrival: Arrival) {
+        let Self { run, mut task } = self;
+        task.arrival = Some(arrival);
+        let unsent = match placement {
+            Placement::Blocking => send_outside(&run, task),
+            Placement::Pool => Some(task),
+            Placement::Home => {
+                run.crew.push(CALLER, Lane::Home, Job::Task(task));
+                run.crew.wake_caller();
+                return;
+            }
+        };
+        if let Some(task) = unsent {
+            run.crew.push(CALLER, Lane::Ranked(0), Job::Task(task));
+            run.call_for_help();
+        }
+    }
+}
