@@ -13,6 +13,7 @@ use crate::signature::{Access, Fill, Signature};
 use crate::sweep::Fused;
 use crate::value::{Value, ValueType};
 
+mod edit;
 mod expand;
 
 /// An object of one [`Draft`].

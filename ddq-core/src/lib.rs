@@ -12,6 +12,7 @@ pub mod export;
 mod failure;
 mod kernel;
 pub mod observe;
+mod optimize;
 mod options;
 mod origin;
 mod plan;

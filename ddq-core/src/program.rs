@@ -6,8 +6,9 @@ use crate::analysis::{Analysis, Machine};
 use crate::check::{Checked, check};
 use crate::draft::Draft;
 use crate::engine;
-use crate::error::Error;
+use crate::error::{Error, Problem};
 use crate::observe::{Diagram, Sketch};
+use crate::optimize::{Notes, optimize};
 use crate::options::Options;
 use crate::plan::Plans;
 use crate::pool::Pool;
@@ -19,6 +20,9 @@ pub struct Program {
     graphs: Arc<[Checked]>,
     /// `None` if the program needs the general scheduler.
     straight: OnceLock<Option<straight::Plans>>,
+    /// What the passes made of them, if they changed anything.
+    rewritten: OnceLock<Option<Arc<[Checked]>>>,
+    notes: OnceLock<Vec<Problem>>,
     as_written: OnceLock<Plans>,
     optimized: OnceLock<Plans>,
 }
@@ -29,6 +33,9 @@ impl Program {
         Ok(Self {
             graphs: check(draft)?.into(),
             straight: OnceLock::new(),
+
+            rewritten: OnceLock::new(),
+            notes: OnceLock::new(),
             as_written: OnceLock::new(),
             optimized: OnceLock::new(),
         })
@@ -68,6 +75,22 @@ impl Program {
         )
     }
 
+    /// What each pass of the optimiser does to this program, and why it leaves operators alone.
+    pub fn optimizer_notes(&self) -> &[Problem] {
+        self.notes.get_or_init(|| {
+            let mut notes = Notes(Some(Vec::new()));
+            optimize(&self.graphs, &mut notes);
+            notes.0.unwrap_or_default()
+        })
+    }
+
+    fn optimized_graphs(&self) -> &Arc<[Checked]> {
+        let rewritten = self
+            .rewritten
+            .get_or_init(|| optimize(&self.graphs, &mut Notes::default()).map(Arc::from));
+        rewritten.as_ref().unwrap_or(&self.graphs)
+    }
+
     /// Runs to the end. `ports` has a pointer for each parameter, then one for each result.
     /// The run takes over each argument that is not borrowed, whatever it returns.
     /// It has written every result if it returns `Ok`, and none otherwise.
@@ -99,7 +122,7 @@ impl Program {
                 .get_or_init(|| Plans::new(&self.graphs, false)),
             false => self
                 .optimized
-                .get_or_init(|| Plans::new(&self.graphs, true)),
+                .get_or_init(|| Plans::new(self.optimized_graphs(), true)),
         };
         // SAFETY: the caller's promise is the one that `run` asks for.
         unsafe { engine::run(plans, ports, pool, options) }
@@ -112,7 +135,7 @@ impl Program {
         }
         (self
             .straight
-            .get_or_init(|| straight::Plans::new(&self.graphs)))
+            .get_or_init(|| straight::Plans::new(self.optimized_graphs())))
         .as_ref()
     }
 }

@@ -17,6 +17,9 @@ pub struct Shake {
     /// Runs on the fast path for acyclic graphs, and the stretches that their helpers began with.
     pub straight: AtomicU64,
     pub helped: AtomicU64,
+    /// Firings on a guess, and those of them that proved right.
+    pub guesses: AtomicU64,
+    pub adopted: AtomicU64,
 }
 
 impl Shake {

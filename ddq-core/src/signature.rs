@@ -31,6 +31,8 @@ pub struct Signature {
     pub writes_once: bool,
     /// It passes input 2 to output 1 if input 1 is true, and otherwise to output 2 or nowhere.
     pub selects: bool,
+    /// It is so quick that it may be fired at load time.
+    pub foldable: bool,
     /// It follows the C protocol: it may keep its inputs, and its ports may alias.
     pub foreign: bool,
 }
@@ -104,6 +106,7 @@ impl Signature {
         emits_at_end: false,
         writes_once: false,
         selects: false,
+        foldable: false,
         foreign: false,
     };
 

@@ -122,13 +122,47 @@ impl Value {
     /// A literal of a `Copy` type. A small one needs no allocation.
     #[inline]
     pub fn copy<T: Copy + Send + Sync + 'static>(value: T) -> Self {
-        if size_of::<T>() > size_of::<u64>() || align_of::<T>() > align_of::<u64>() {
+        if !Self::fits_word(&ValueType::of_copy::<T>()) {
             return Self::literal(value);
         }
         let mut word = std::mem::MaybeUninit::<u64>::zeroed();
         // SAFETY: a `T` fits the word, as checked above.
         unsafe { word.as_mut_ptr().cast::<T>().write(value) };
         Self(Stored::Word(word))
+    }
+
+    /// Whether a value of this type needs no more than [`word`](Self::word).
+    #[inline]
+    pub(crate) fn fits_word(ty: &ValueType) -> bool {
+        ty.copy && ty.layout.size() <= size_of::<u64>() && ty.layout.align() <= align_of::<u64>()
+    }
+
+    /// The value whose bytes these are.
+    pub(crate) fn word(bytes: std::mem::MaybeUninit<u64>) -> Self {
+        Self(Stored::Word(bytes))
+    }
+
+    /// The value, if `ty`, which must be its type, is `T`.
+    fn get<T: Copy + 'static>(&self, ty: &ValueType) -> Option<T> {
+        // SAFETY: a draft keeps each value with its type.
+        (ty.id == TypeId::of::<T>()).then(|| unsafe { self.as_ptr().cast::<T>().read() })
+    }
+
+    /// The value, if it is an integer that an `i64` can hold.
+    pub(crate) fn as_integer(&self, ty: &ValueType) -> Option<i64> {
+        macro_rules! first_of {
+            ($($t:ty)*) => { None$(.or_else(|| self.get::<$t>(ty).and_then(|value| value.try_into().ok())))* };
+        }
+        self.get::<i64>(ty)
+            .or_else(|| first_of!(i32 u64 u32 usize isize i16 u16 i8 u8))
+    }
+
+    /// For a number or a boolean, bits that are equal only for equal values of its type.
+    pub(crate) fn bits(&self, ty: &ValueType) -> Option<u64> {
+        (self.as_integer(ty).map(i64::cast_unsigned))
+            .or_else(|| self.get(ty).map(f64::to_bits))
+            .or_else(|| self.get(ty).map(|value| f32::to_bits(value).into()))
+            .or_else(|| self.get::<bool>(ty).map(u64::from))
     }
 
     /// A value that runs may only borrow, unless its type is `Copy`.

@@ -33,6 +33,7 @@ mod op;
 /// | `selects` | it is a filter or a branch |
 /// | `pure`, `no_effects`, `may_not_terminate` | effects |
 /// | `read(..)`, `write(..)`, `allocate(..)`, `free(..)` | an effect on a port or a `"resource"`, with `stage = n`, `full` or `partial`, `users = n` |
+/// | `foldable` | it is so quick that, on literals, it may be fired at load time |
 /// | `speculatable`, `speculatable(unless b in [0, -1])` | it may be fired on a guess |
 #[proc_macro_attribute]
 pub fn ddq_op(

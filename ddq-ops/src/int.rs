@@ -28,7 +28,7 @@ impl fmt::Display for ArithmeticError {
 impl std::error::Error for ArithmeticError {}
 
 /// `a + b`.
-#[ddq_op(path = "std/int/add", outputs(c), pure)]
+#[ddq_op(path = "std/int/add", outputs(c), pure, foldable)]
 #[inline]
 pub fn add(a: i32, b: i32) -> Result<i32, ArithmeticError> {
     a.checked_add(b)
@@ -36,7 +36,7 @@ pub fn add(a: i32, b: i32) -> Result<i32, ArithmeticError> {
 }
 
 /// `a - b`.
-#[ddq_op(path = "std/int/sub", outputs(c), pure)]
+#[ddq_op(path = "std/int/sub", outputs(c), pure, foldable)]
 #[inline]
 pub fn sub(a: i32, b: i32) -> Result<i32, ArithmeticError> {
     a.checked_sub(b)
@@ -44,7 +44,7 @@ pub fn sub(a: i32, b: i32) -> Result<i32, ArithmeticError> {
 }
 
 /// `a * b`.
-#[ddq_op(path = "std/int/mul", outputs(c), pure)]
+#[ddq_op(path = "std/int/mul", outputs(c), pure, foldable)]
 #[inline]
 pub fn mul(a: i32, b: i32) -> Result<i32, ArithmeticError> {
     a.checked_mul(b)
@@ -52,7 +52,7 @@ pub fn mul(a: i32, b: i32) -> Result<i32, ArithmeticError> {
 }
 
 /// `a / b`, rounded towards zero.
-#[ddq_op(path = "std/int/div", outputs(c), no_effects, speculatable(unless b in [0, -1]))]
+#[ddq_op(path = "std/int/div", outputs(c), no_effects, foldable, speculatable(unless b in [0, -1]))]
 #[inline]
 pub fn div(a: i32, b: i32) -> Result<i32, ArithmeticError> {
     a.checked_div(b)
@@ -60,7 +60,7 @@ pub fn div(a: i32, b: i32) -> Result<i32, ArithmeticError> {
 }
 
 /// `a % b`, with the sign of `a`.
-#[ddq_op(path = "std/int/rem", outputs(c), no_effects, speculatable(unless b in [0, -1]))]
+#[ddq_op(path = "std/int/rem", outputs(c), no_effects, foldable, speculatable(unless b in [0, -1]))]
 #[inline]
 pub fn rem(a: i32, b: i32) -> Result<i32, ArithmeticError> {
     a.checked_rem(b)
@@ -68,28 +68,28 @@ pub fn rem(a: i32, b: i32) -> Result<i32, ArithmeticError> {
 }
 
 /// Whether `a < b`.
-#[ddq_op(path = "std/int/lt", outputs(c), pure)]
+#[ddq_op(path = "std/int/lt", outputs(c), pure, foldable)]
 #[inline]
 pub fn lt(a: i32, b: i32) -> bool {
     a < b
 }
 
 /// Whether `a <= b`.
-#[ddq_op(path = "std/int/le", outputs(c), pure)]
+#[ddq_op(path = "std/int/le", outputs(c), pure, foldable)]
 #[inline]
 pub fn le(a: i32, b: i32) -> bool {
     a <= b
 }
 
 /// Whether `a == b`.
-#[ddq_op(path = "std/int/eq", outputs(c), pure)]
+#[ddq_op(path = "std/int/eq", outputs(c), pure, foldable)]
 #[inline]
 pub fn eq(a: i32, b: i32) -> bool {
     a == b
 }
 
 /// Passes `x` on.
-#[ddq_op(path = "std/int/copy", outputs(y), pure)]
+#[ddq_op(path = "std/int/copy", outputs(y), pure, foldable)]
 #[inline]
 pub fn copy(x: i32) -> i32 {
     x

@@ -5,77 +5,77 @@ use std::{fmt, io};
 use ddq_core::{Flow, ddq_op};
 
 /// `a + b`.
-#[ddq_op(path = "std/real/add", outputs(c), pure)]
+#[ddq_op(path = "std/real/add", outputs(c), pure, foldable)]
 #[inline]
 pub fn add(a: f64, b: f64) -> f64 {
     a + b
 }
 
 /// `a - b`.
-#[ddq_op(path = "std/real/sub", outputs(c), pure)]
+#[ddq_op(path = "std/real/sub", outputs(c), pure, foldable)]
 #[inline]
 pub fn sub(a: f64, b: f64) -> f64 {
     a - b
 }
 
 /// `a * b`.
-#[ddq_op(path = "std/real/mul", outputs(c), pure)]
+#[ddq_op(path = "std/real/mul", outputs(c), pure, foldable)]
 #[inline]
 pub fn mul(a: f64, b: f64) -> f64 {
     a * b
 }
 
 /// `a / b`.
-#[ddq_op(path = "std/real/div", outputs(c), pure)]
+#[ddq_op(path = "std/real/div", outputs(c), pure, foldable)]
 #[inline]
 pub fn div(a: f64, b: f64) -> f64 {
     a / b
 }
 
 /// e to the power `x`.
-#[ddq_op(path = "std/real/exp", outputs(y), pure)]
+#[ddq_op(path = "std/real/exp", outputs(y), pure, foldable)]
 #[inline]
 pub fn exp(x: f64) -> f64 {
     x.exp()
 }
 
 /// `1 / x`.
-#[ddq_op(path = "std/real/inv", outputs(y), pure)]
+#[ddq_op(path = "std/real/inv", outputs(y), pure, foldable)]
 #[inline]
 pub fn inv(x: f64) -> f64 {
     1.0 / x
 }
 
 /// `a * b * c * d`, from left to right.
-#[ddq_op(path = "std/real/mul4", outputs(y), pure)]
+#[ddq_op(path = "std/real/mul4", outputs(y), pure, foldable)]
 #[inline]
 pub fn mul4(a: f64, b: f64, c: f64, d: f64) -> f64 {
     a * b * c * d
 }
 
 /// Whether `a < b`.
-#[ddq_op(path = "std/real/lt", outputs(c), pure)]
+#[ddq_op(path = "std/real/lt", outputs(c), pure, foldable)]
 #[inline]
 pub fn lt(a: f64, b: f64) -> bool {
     a < b
 }
 
 /// Whether `a <= b`.
-#[ddq_op(path = "std/real/le", outputs(c), pure)]
+#[ddq_op(path = "std/real/le", outputs(c), pure, foldable)]
 #[inline]
 pub fn le(a: f64, b: f64) -> bool {
     a <= b
 }
 
 /// Whether `a == b`.
-#[ddq_op(path = "std/real/eq", outputs(c), pure)]
+#[ddq_op(path = "std/real/eq", outputs(c), pure, foldable)]
 #[inline]
 pub fn eq(a: f64, b: f64) -> bool {
     a == b
 }
 
 /// Passes `x` on.
-#[ddq_op(path = "std/real/copy", outputs(y), pure)]
+#[ddq_op(path = "std/real/copy", outputs(y), pure, foldable)]
 #[inline]
 pub fn copy(x: f64) -> f64 {
     x

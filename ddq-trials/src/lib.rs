@@ -172,10 +172,11 @@ impl Case {
             )
         };
         assert_ne!(kind, Some(ErrorKind::TimedOut), "{}", context());
-        // A fault in a guess that proves wrong counts for nothing, and only an optimised run guesses.
+        // A fault in work done ahead may count for nothing, and that takes a second thread.
+        let blocks = self.spec.nodes.iter().any(|node| node.kind == Kind::Slow);
         if trial.was_struck()
             && matches!(self.end, End::Finished(Some(_)))
-            && (!setting.optimize || setting.threads == 1)
+            && (!setting.optimize || (setting.threads == 1 && !blocks))
         {
             let expected = if fault == Fault::Cancel {
                 ErrorKind::Cancelled

@@ -154,7 +154,7 @@ pub fn start(t: &Trial, _id: u64, x: u64) -> Flow<u64> {
 }
 
 /// Two of these on one object are equal, and on a literal one is constant.
-#[ddq_op(pure)]
+#[ddq_op(pure, foldable)]
 pub fn plain(x: u64) -> u64 {
     mix(0, x)
 }

@@ -7,7 +7,9 @@ use crate::draft::{Body, Draft, NodeId, ObjectId};
 use crate::error::{Error, ErrorKind, Problem};
 use crate::rules::{Cadence, FirstValue};
 use crate::signature::{Access, Signature};
+use crate::value::Value;
 
+mod conduct;
 mod constants;
 mod links;
 mod loops;
@@ -15,6 +17,7 @@ mod ownership;
 mod ports;
 mod storage;
 
+use conduct::Conduct;
 pub(crate) use links::{Link, Links};
 pub(crate) use loops::Loops;
 pub(crate) use storage::Storages;
@@ -24,6 +27,8 @@ pub(crate) struct Checked {
     pub(crate) draft: Arc<Draft>,
     /// For each of the draft's operators that is a call, its callee's index among the program's graphs.
     pub(crate) callees: Vec<Option<u32>>,
+    /// For the same operators, what their callees do. Empty if the program has no calls.
+    called: Vec<Option<Conduct>>,
     pub(crate) links: Links,
     pub(crate) objects: Vec<ObjectFacts>,
     pub(crate) cadence: Vec<Cadence>,
@@ -41,8 +46,16 @@ pub(crate) struct ObjectFacts {
 
 /// Checks `root` and its callees. The root comes first.
 pub(crate) fn check(root: Arc<Draft>) -> Result<Vec<Checked>, Error> {
-    let mut faults = Vec::new();
     let (drafts, callees) = gather(root);
+    check_gathered(drafts, callees)
+}
+
+/// Checks graphs whose calls have been resolved to indices among them.
+pub(crate) fn check_gathered(
+    drafts: Vec<Arc<Draft>>,
+    callees: Vec<Vec<Option<u32>>>,
+) -> Result<Vec<Checked>, Error> {
+    let mut faults = Vec::new();
     for (draft, callees) in drafts.iter().zip(&callees) {
         faults.extend_from_slice(&draft.faults);
         ports::check(draft, callees, &drafts, &mut faults);
@@ -54,6 +67,7 @@ pub(crate) fn check(root: Arc<Draft>) -> Result<Vec<Checked>, Error> {
         .map(|(draft, callees)| Checked::new(draft, callees, &mut faults))
         .collect();
     ownership::infer_passing(&mut graphs);
+    conduct::infer(&mut graphs);
     for graph in &graphs {
         ownership::check(graph, &graphs, &mut faults);
     }
@@ -96,6 +110,7 @@ impl Checked {
         let mut graph = Self {
             passing: vec![Access::View; draft.parameters.len()],
             storages: Storages::default(),
+            called: Vec::new(),
             draft,
             callees,
             links,
@@ -134,6 +149,12 @@ impl Checked {
             return Access::Wait;
         }
         (self.signature(link.node).access(link.port())).unwrap_or(Access::Wait)
+    }
+
+    /// An object's value, if it has that one throughout every run.
+    pub(crate) fn literal(&self, object: ObjectId) -> Option<&Value> {
+        let stays = self.objects[object.index()].constant && self.storages.of(object).is_none();
+        self.draft.value_of(object).filter(|_| stays)
     }
 
     /// Whether a run must own the object's first value, because it does not just stay to be read.

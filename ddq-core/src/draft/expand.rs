@@ -84,18 +84,9 @@ impl Draft {
 
     /// For each object of `inner`, its counterpart here.
     fn adopt_objects(&mut self, inner: &Draft, ports: Ports) -> Vec<ObjectId> {
-        let objects: Vec<_> = (inner.object_ids())
-            .map(|id| {
-                let copy = self.object(*inner.type_of(id), inner.object_origin(id).clone());
-                let own = &inner.objects[id.index()];
-                self.objects[copy.index()].depth = own.depth;
-                self.objects[copy.index()].consumable = own.consumable;
-                if let Some(value) = inner.value_of(id) {
-                    // SAFETY: the copy has the type of the original.
-                    unsafe { self.set_value(copy, value.clone()) };
-                }
-                copy
-            })
+        let objects: Vec<_> = inner
+            .object_ids()
+            .map(|id| self.copy_object(inner, id))
             .collect();
         let inside = inner.parameters().chain(inner.results.iter().copied());
         let outside = ports.inputs.iter().chain(ports.outputs);
@@ -120,14 +111,7 @@ impl Draft {
                 self.merge(ObjectId(a.min(b)), ObjectId(a.max(b)));
             }
         }
-        let all = (self.ports.iter_mut())
-            .chain(&mut self.results)
-            .chain(self.parameters.iter_mut().map(|p| &mut p.object))
-            .chain(self.shares.iter_mut().flat_map(|(a, b)| [a, b]))
-            .chain(self.fusions.iter_mut().flat_map(|f| &mut f.objects));
-        for object in all {
-            object.0 = sets.find(object.0);
-        }
+        self.replace_objects(|object| ObjectId(sets.find(object.0)));
     }
 
     fn merge(&mut self, kept: ObjectId, gone: ObjectId) {

@@ -19,7 +19,7 @@ pub(super) struct Cell {
     place: *mut u8,
     drop: Option<unsafe fn(*mut u8)>,
     full: bool,
-    holder: Holder,
+    pub(super) holder: Holder,
     /// The cell that has the value: this one, or a storage that it stands for in a queue.
     owner: CellId,
     /// Its place belongs to the graph or the caller.

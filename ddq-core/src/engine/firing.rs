@@ -7,7 +7,7 @@ use super::task::Task;
 use crate::draft::{NodeId, ObjectId};
 use crate::error::{Cause, catch};
 use crate::kernel::Outcome;
-use crate::plan::{Ahead, Plan};
+use crate::plan::Plan;
 use crate::signature::Fill;
 
 impl State {
@@ -59,7 +59,7 @@ impl State {
             return true;
         };
         if plan.object(read.object).constant && (read.moves || plan.node(read.node).once) {
-            return self.objects[read.object.index()].leaders == 0;
+            return self.objects[read.object.index()].leaders == 0 && self.cells[cell].holds == 0;
         }
         self.cells[cell].leaders == 0 && (!read.moves || self.cells[cell].holds == 0)
     }
@@ -91,7 +91,7 @@ impl State {
         } else {
             object.queued
         };
-        if node.ahead > Ahead::No && unread < object.window {
+        if node.ahead.queued && unread < object.window {
             return true;
         }
         unread + self.nodes[write.node.index()].running() < facts.depth + node.capacity - 1
@@ -295,21 +295,36 @@ impl State {
             self.running -= 1;
             return self.spare_tasks.push(task);
         }
+        if task.guess {
+            return self.finish_guess(plan, task);
+        }
         let node = task.node;
         self.early.push(task);
         while let Some(next) = (self.early.iter())
             .rposition(|task| task.node == node && task.number == self.nodes[node.index()].applied)
         {
-            let task = self.early.swap_remove(next);
-            self.apply(plan, &task);
+            let mut task = self.early.swap_remove(next);
+            let cause = task.cause.take();
+            self.apply(plan, &task, cause);
             self.spare_tasks.push(task);
         }
     }
 
     #[inline]
-    fn apply(&mut self, plan: &Plan, task: &Task) {
+    fn apply(&mut self, plan: &Plan, task: &Task, mut cause: Option<Cause>) {
         let (id, node) = (task.node, plan.node(task.node));
-        for (cells, outcome) in task.firings(node) {
+        if !self.guesses.is_empty() {
+            let foreseen = task
+                .outcomes
+                .first()
+                .filter(|_| node.signature.selects || task.adopted);
+            self.settle_guesses(plan, id, foreseen.copied().unwrap_or(Outcome::SKIP_ALL));
+        }
+        for (cells, mut outcome) in task.firings(node) {
+            if self.nodes[id.index()].stalled || outcome.is_some_and(Outcome::failed) {
+                self.lose_firing(id, cause.take());
+                outcome = None;
+            }
             let (inputs, outputs) = cells.split_at(node.inputs as usize);
             if node.signature.can_keep_inputs()
                 && !task.emits
@@ -343,6 +358,7 @@ impl State {
         self.running -= 1;
         self.nodes[id.index()].applied = task.number.wrapping_add(1);
         match (task.emits, task.outcomes.last()) {
+            _ if self.nodes[id.index()].stalled => self.wake(id),
             (false, Some(&outcome)) => self.conclude(plan, id, outcome),
             _ => self.retire(plan, id),
         }
@@ -377,6 +393,7 @@ impl State {
         let mut outputs = plan.writes_of(id).iter().enumerate();
         let did_nothing = node.signature.foreign && outcome == Outcome::KEEP | Outcome::SKIP_ALL;
         state.fired |= !did_nothing;
+        state.false_history = state.false_history << 1 | u8::from(!outcome.wrote(0));
         if outcome.done() || (node.one_set && !outcome.kept()) {
             state.ending = Some(Reason::Done);
         } else if outputs

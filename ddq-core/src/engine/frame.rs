@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use super::baton::Baton;
 use super::cells::{CellId, Cells, Holder};
+use super::doubts::Doubt;
+use super::guesses::Guess;
 use super::retirement::Reason;
 use super::sweeping::Heat;
 use super::task::Task;
@@ -59,6 +61,10 @@ pub(super) struct State {
     #[expect(clippy::vec_box, reason = "tasks travel in their boxes")]
     pub(super) spare_tasks: Vec<Box<Task>>,
     pub(super) heat: Heat,
+    pub(super) doubts: Vec<Doubt>,
+    pub(super) guesses: Vec<Guess>,
+    /// Nodes whose next outputs may be foreseen.
+    pub(super) leads: Vec<NodeId>,
     /// Only in a recorded run, which makes no sweeps.
     pub(super) watch: Option<Box<Watch>>,
     /// Nodes that have not retired.
@@ -88,6 +94,10 @@ pub(super) struct NodeState {
     pub(super) ending: Option<Reason>,
     /// The storage whose list of waiters it is on.
     pub(super) waits_on: Option<u32>,
+    /// For a branch, a bit for each of its latest firings, set if the condition was false.
+    pub(super) false_history: u8,
+    /// A firing failed that may not have been needed.
+    pub(super) stalled: bool,
     pub(super) retired: bool,
     pub(super) fired: bool,
     pub(super) on_agenda: bool,
@@ -227,6 +237,9 @@ impl State {
         refill(&mut self.suspects, 0..plan.loops.len() as u32);
         self.agenda.clear();
         self.deferred.clear();
+        self.doubts.clear();
+        self.guesses.clear();
+        self.leads.clear();
         self.heat.reset();
         self.live = plan.nodes.len();
         for &node in plan

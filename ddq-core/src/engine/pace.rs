@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use super::frame::State;
 use crate::draft::NodeId;
-use crate::plan::{Ahead, Node, Plan};
+use crate::plan::{Node, Plan};
 
 /// From this many nanoseconds on, a firing is worth handing to another thread: in a batch, and alone.
 const COSTLY_IN_BATCH: u32 = 150;
 const COSTLY_ALONE: u32 = 2_000;
+
+/// From this many on, a condition leaves time to wake a worker for a guess.
+const SLOW_CONDITION: u32 = 5_000;
 
 /// A task of this many nanoseconds makes the cost of handing it over negligible.
 const TASK_TIME: u32 = 50_000;
@@ -26,12 +29,17 @@ impl Node {
 
     #[inline]
     pub(super) fn is_cheap(&self) -> bool {
-        let limit = if self.ahead >= Ahead::Batched {
+        let limit = if self.ahead.batched {
             COSTLY_IN_BATCH
         } else {
             COSTLY_ALONE
         };
         (1..limit).contains(&self.cost())
+    }
+
+    /// Whether another worker could get something done before a firing of this node ends.
+    pub(super) fn is_worth_guessing_past(&self) -> bool {
+        !(1..SLOW_CONDITION).contains(&self.cost())
     }
 
     pub(super) fn forget_cost(&self) {
@@ -56,7 +64,7 @@ impl Node {
     /// How many firings make a task.
     pub(super) fn batch(&self) -> u32 {
         match self.cost() {
-            cost if cost != UNKNOWN && self.ahead >= Ahead::Batched => {
+            cost if cost != UNKNOWN && self.ahead.batched => {
                 1 << (TASK_TIME / cost).clamp(1, MAX_BATCH).ilog2()
             }
             _ => 1,
@@ -66,15 +74,15 @@ impl Node {
     /// How many tasks may be under way. Those that finish early wait for their turn, hence twice the threads.
     #[inline]
     pub(super) fn lanes(&self, threads: usize) -> u32 {
-        match self.ahead {
-            Ahead::Renamed if threads > 1 => self.capacity.max(2 * threads as u32),
+        match self.ahead.renamed {
+            true if threads > 1 => self.capacity.max(2 * threads as u32),
             _ => self.capacity,
         }
     }
 
     /// How many values it would like queued around it, to keep all its threads in batches.
     pub(super) fn window(&self, threads: usize) -> u32 {
-        let at_once = if self.ahead == Ahead::Renamed {
+        let at_once = if self.ahead.renamed {
             threads as u32
         } else {
             self.capacity
@@ -100,7 +108,7 @@ impl State {
             let mut writers = plan.writer_nodes(object);
             let Some(writer) = writers
                 .next()
-                .filter(|&writer| plan.node(writer).ahead > Ahead::No)
+                .filter(|&writer| plan.node(writer).ahead.queued)
             else {
                 continue;
             };

@@ -29,6 +29,13 @@ impl State {
         if state.retired {
             return false;
         }
+        if state.stalled {
+            if state.running() == 0 && self.has_lost_readers(plan, id) {
+                self.nodes[id.index()].ending = Some(Reason::Abandoned);
+                self.retire(plan, id);
+            }
+            return false;
+        }
         if state.running() > 0 {
             // Whether it is abandoned depends on its latest firing, which must end first.
             return state.ending.is_none()
@@ -96,6 +103,9 @@ impl State {
         self.live -= 1;
         if let Some(cell) = state.state {
             self.cells.clear(cell);
+        }
+        if !self.guesses.is_empty() {
+            self.abandon_guesses(plan, id);
         }
         plan.node(id)
             .reads()

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::cells::{CellId, Holder};
 use super::frame::{Held, State};
-use super::report;
+
 use super::worker::Worker;
 use crate::draft::NodeId;
 use crate::error::catch;
@@ -141,8 +141,12 @@ impl Worker {
         }
         self.hand_out(false);
         let mut sweeper = std::mem::take(&mut self.scratch.sweeper);
+        let on_trust = held.state.is_ahead_on_trust(plan);
         sweeper.enable(plan, region, |node| {
-            self.fires_here(plan, held, node) && held.state.can_lend(plan, node)
+            // A sweep takes every failure for real.
+            !(on_trust && plan.node(node).ahead.tentative)
+                && self.fires_here(plan, held, node)
+                && held.state.can_lend(plan, node)
         });
         sweeper.enter(plan, region, &mut held.state);
 
@@ -173,14 +177,7 @@ impl Worker {
         });
         if let Some(cause) = cause {
             let culprit = Holder::State(latest.map_or(node, |(node, _)| node));
-            // SAFETY: this worker holds a baton.
-            signal.end(report::failure(
-                unsafe { self.run.plans() },
-                plan,
-                &held.frame,
-                culprit,
-                cause,
-            ));
+            self.fail(plan, &held.frame, culprit, cause);
         } else {
             if let Some(start) = start.filter(|_| firings > 0) {
                 sweeper.doubt_costs(plan, region, start.elapsed().as_nanos() as u64, firings);

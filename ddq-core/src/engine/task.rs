@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::cells::{CellId, Cells};
 use super::frame::Frame;
 use crate::draft::NodeId;
+use crate::error::Cause;
 use crate::kernel::{Context, Outcome};
 use crate::plan::{Node, Plan};
 use crate::signature::Fill;
@@ -27,6 +28,11 @@ pub(super) struct Task {
     pub(super) state: *mut u8,
     /// What completes it, if it is back from a trip.
     pub(super) arrival: Option<super::Arrival>,
+    /// It is a guess, or a firing that a guess has done already.
+    pub(super) guess: bool,
+    pub(super) adopted: bool,
+    /// Why its last firing failed, if that does not end the run at once.
+    pub(super) cause: Option<Cause>,
     /// How many firings it has ports for.
     pub(super) count: usize,
     /// For each firing, its inputs and then its outputs.
@@ -50,6 +56,9 @@ impl Default for Task {
             depth: 0,
             emits: false,
             admitted: false,
+            guess: false,
+            adopted: false,
+            cause: None,
             queued: None,
             state: std::ptr::null_mut(),
             arrival: None,
@@ -73,7 +82,7 @@ impl Task {
     ) {
         (self.plan, self.node, self.number, self.state, self.emits) =
             (plan, node, number, state, emits);
-        (self.count, self.admitted) = (0, false);
+        (self.count, self.admitted, self.guess, self.adopted) = (0, false, false, false);
         self.ports.clear();
         self.cells.clear();
         self.outcomes.clear();

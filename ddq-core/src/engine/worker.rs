@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::blocking;
+use super::cells::Holder;
 use super::crew::{CALLER, Lane};
-use super::frame::Held;
+use super::frame::{Frame, Held};
+use super::report;
 use super::run::{Job, Run};
 use super::sweeping::Sweeper;
 use super::task::Task;
 use super::watch::Stopwatch;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Cause, Error, ErrorKind};
 use crate::kernel::Context;
 use crate::plan::{Body, Node, Plan, Plans};
 use crate::pool;
@@ -19,6 +21,7 @@ use crate::sync::lock;
 
 mod drive;
 mod lifetime;
+mod speculate;
 
 /// The longest that an idle caller on a pool thread leaves that pool's jobs alone.
 const LONGEST_NAP: Duration = Duration::from_millis(4);
@@ -156,22 +159,18 @@ impl Worker {
 
     /// Fires a task that holds its resources, and gives those back.
     #[inline]
-    fn fire(&mut self, plan: &Plan, frame: &super::frame::Frame, task: &mut Task, timed: bool) {
+    fn fire(&mut self, plan: &Plan, frame: &Frame, task: &mut Task, timed: bool) {
         let node = plan.node(task.node);
         if let Some(stopwatch) = &mut self.stopwatch {
             stopwatch.start(task);
         }
         let start = timed.then(Instant::now);
         if task.fire(node, &mut self.context) {
-            let holder = super::cells::Holder::State(task.node);
-            let error = super::report::failure(
-                self.plans(),
-                plan,
-                frame,
-                holder,
-                self.context.take_cause(),
-            );
-            self.run.signal.end(error);
+            let cause = self.context.take_cause();
+            match task.guess || node.ahead.tentative {
+                true => task.cause = Some(cause),
+                false => self.fail(plan, frame, Holder::State(task.node), cause),
+            }
         }
         if let Some(start) = start {
             let (firings, shake) = (task.outcomes.len(), self.run.shake.as_ref());
@@ -191,6 +190,14 @@ impl Worker {
                 .iter_mut()
                 .for_each(|task| task.admitted = true);
         }
+    }
+
+    /// Ends the run because the user's code failed.
+    #[cold]
+    pub(super) fn fail(&self, plan: &Plan, frame: &Frame, holder: Holder, cause: Cause) {
+        self.run
+            .signal
+            .end(report::failure(self.plans(), plan, frame, holder, cause));
     }
 
     /// Returns a finished task to its frame, and takes that frame over if nobody holds it.

@@ -3,7 +3,7 @@
 use crate::analysis::Timing;
 use crate::draft::{self, ObjectId};
 use crate::origin::{Origin, Text};
-use crate::plan::{Ahead, Body, Plan, Plans};
+use crate::plan::{Body, Plan, Plans};
 use crate::signature::Signature;
 
 pub(crate) struct Sketch {
@@ -83,7 +83,7 @@ impl Sketch {
                 once: node.once,
                 in_loop: node.in_loop,
                 capacity: draft.nodes[id.index()].capacity,
-                renamed: node.ahead == Ahead::Renamed,
+                renamed: node.ahead.renamed,
                 timing: Timing::default(),
             }
         };

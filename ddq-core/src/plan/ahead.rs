@@ -1,35 +1,66 @@
-//! Finds the operators that may run ahead of their readers: those whose firings would all happen anyway.
+//! Finds the operators that may run ahead of their readers.
 //!
-//! That is so if an operator can never be abandoned, or has a reader that will read all it writes.
-//! A reader does, unless it can stop early or starve on another input. To tell, each stream has a
-//! clock, and streams with one clock carry equally many values.
+//! One may if it is drained, which is to say that all its firings would happen anyway: it can never
+//! be abandoned, or has a reader that will read all it writes. A reader does, unless it can stop
+//! early or starve on another input. To tell, each stream has a clock, and streams with one clock
+//! carry equally many values. A pure operator may as well, if all that feeds it may.
 
 use super::{Ahead, Plan, Write};
 use crate::check::Checked;
 use crate::draft::{NodeId, ObjectId};
 use crate::rules::FirstValue;
-use crate::signature::Placement;
+use crate::signature::{Fill, Placement};
+
+impl Plan {
+    /// For each node, whether it is drained, in the graph without the `absent` ones.
+    pub(crate) fn drained(&self, graph: &Checked, absent: &[bool]) -> Vec<bool> {
+        let in_step = readers_in_step(self, graph);
+        let (mut drained, mut reads_all) =
+            (vec![false; self.nodes.len()], vec![false; self.nodes.len()]);
+        for &id in self.order.iter().rev().filter(|id| !absent[id.index()]) {
+            let readers = || {
+                self.writes_of(id)
+                    .iter()
+                    .flat_map(|write| self.reader_nodes(write.object))
+            };
+            let never_abandoned = match self.node(id).in_loop {
+                Some(index) => self.loops[index as usize].exits == 0,
+                None => {
+                    self.node(id).never_abandoned || readers().all(|reader| absent[reader.index()])
+                }
+            };
+            drained[id.index()] =
+                never_abandoned || readers().any(|reader| reads_all[reader.index()]);
+            reads_all[id.index()] =
+                drained[id.index()] && in_step[id.index()] && !stops_early(self, id);
+        }
+        drained
+    }
+}
 
 pub(super) fn allow(plan: &mut Plan, graph: &Checked) {
-    let in_step = readers_in_step(plan, graph);
-    let mut reads_all = vec![false; plan.nodes.len()];
-    for index in (0..plan.order.len()).rev() {
+    let mut unhindered = plan.drained(graph, &vec![false; plan.nodes.len()]);
+    for index in 0..plan.order.len() {
         let id = plan.order[index];
-        let node = plan.node(id);
-        let is_read_to_end = |write: &Write| {
-            plan.reader_nodes(write.object)
-                .any(|reader| reads_all[reader.index()])
+        let queues = |write: &Write| {
+            plan.writers(write.object).len() == 1 && plan.object(write.object).storage.is_none()
         };
-        let never_abandoned = match node.in_loop {
-            Some(index) => plan.loops[index as usize].exits == 0,
-            None => node.never_abandoned,
-        };
-        let drained = never_abandoned || plan.writes_of(id).iter().any(is_read_to_end);
-        reads_all[id.index()] = drained && in_step[id.index()] && !stops_early(plan, id);
-        if drained && node.in_loop.is_none() {
-            plan.nodes[id.index()].ahead = how_far(plan, id);
+        let can_queue = !plan.node(id).once
+            && plan.node(id).in_loop.is_none()
+            && plan.writes_of(id).iter().all(queues);
+        let tentative =
+            can_queue && !unhindered[id.index()] && can_be_tentative(plan, graph, id, &unhindered);
+        unhindered[id.index()] |= tentative;
+        if can_queue && unhindered[id.index()] {
+            plan.nodes[id.index()].ahead = Ahead {
+                tentative,
+                ..how_far(plan, graph, id)
+            };
         }
+        plan.tentative.extend(tentative.then_some(id));
+        plan.nodes[id.index()].guessable = can_guess(plan, graph, id);
     }
+    plan.guesses = plan.nodes.iter().any(|node| node.guessable);
 }
 
 /// A trip is one firing, and how many to have under way does not depend on this process's threads.
@@ -38,10 +69,9 @@ pub(super) fn fit_trips(plan: &mut Plan) {
         if node.signature.placement == Placement::Blocking
             && let Some(lanes) = node.remote().map(|remote| remote.lanes())
         {
-            if node.ahead == Ahead::Renamed {
+            if std::mem::take(&mut node.ahead.renamed) {
                 node.capacity = node.capacity.max(lanes);
             }
-            node.ahead = node.ahead.min(Ahead::Queued);
         }
     }
 }
@@ -55,33 +85,69 @@ fn stops_early(plan: &Plan, id: NodeId) -> bool {
     node.once || node.signature.can_finish || (writes_constant && !node.signature.writes_once)
 }
 
-fn how_far(plan: &Plan, id: NodeId) -> Ahead {
-    let (node, writes) = (plan.node(id), plan.writes_of(id));
-    let signature = node.signature;
-    let queues =
-        |object: ObjectId| plan.writers(object).len() == 1 && plan.object(object).storage.is_none();
-    if node.once || !writes.iter().all(|write| queues(write.object)) {
-        Ahead::No
-    } else if stops_early(plan, id)
-        || signature.foreign
-        || (signature.placement == Placement::Blocking && node.remote().is_none())
-        || node.kernel().is_none()
-        || !plan.touches(id).is_empty()
-        || plan
+fn always_writes(plan: &Plan, id: NodeId) -> bool {
+    let signature = plan.node(id).signature;
+    !(signature.can_skip || signature.can_keep_inputs() || signature.emits_at_end)
+}
+
+/// Whether firings of a node that were not needed leave no trace, and can be counted by its outputs.
+fn can_be_tentative(plan: &Plan, graph: &Checked, id: NodeId, unhindered: &[bool]) -> bool {
+    let has_spare_values = |object: ObjectId| {
+        let facts = plan.object(object);
+        facts.constant
+            || (!facts.result
+                && plan
+                    .writer_nodes(object)
+                    .all(|writer| unhindered[writer.index()]))
+    };
+    graph.conduct(id).is_pure()
+        && (always_writes(plan, id) || (plan.node(id).one_set && plan.writes_of(id).len() == 1))
+        && !stops_early(plan, id)
+        && plan.node(id).signature.placement != Placement::Blocking
+        && plan.touches(id).is_empty()
+        && plan
             .reads_of(id)
             .iter()
-            .any(|read| read.follows && plan.readers(read.object).len() > 1)
-    {
-        Ahead::Queued
-    } else if signature.stateful
-        || signature.generator
-        || signature.emits_at_end
-        || !signature.effects.is_empty()
-    {
-        Ahead::Batched
-    } else {
-        Ahead::Renamed
+            .all(|read| has_spare_values(read.object))
+}
+
+fn how_far(plan: &Plan, graph: &Checked, id: NodeId) -> Ahead {
+    let (node, signature) = (plan.node(id), plan.node(id).signature);
+    let steady = !stops_early(plan, id) && !signature.foreign && plan.touches(id).is_empty();
+    let follows_others = plan
+        .reads_of(id)
+        .iter()
+        .any(|read| read.follows && plan.readers(read.object).len() > 1);
+    Ahead {
+        queued: true,
+        batched: steady
+            && node.kernel().is_some()
+            && signature.placement != Placement::Blocking
+            && !follows_others,
+        renamed: steady
+            && graph.conduct(id).contained
+            && !(signature.stateful || signature.generator || signature.emits_at_end),
+        tentative: false,
     }
+}
+
+/// Whether a firing on values that may never come is harmless, and needs nothing but those values.
+fn can_guess(plan: &Plan, graph: &Checked, id: NodeId) -> bool {
+    let (node, reads) = (plan.node(id), plan.reads_of(id));
+    let signature = node.signature;
+    graph.conduct(id).is_pure()
+        && node
+            .kernel()
+            .is_some_and(|kernel| kernel.state_type().is_none())
+        && signature.placement == Placement::Pool
+        && !(signature.can_keep_inputs() || signature.selects)
+        && reads.len() <= u64::BITS as usize
+        && reads.iter().all(|read| !read.moves)
+        && plan.touches(id).is_empty()
+        && plan
+            .writes_of(id)
+            .iter()
+            .all(|write| write.fill == Fill::Fresh && !plan.object(write.object).recycled)
 }
 
 /// For each node, whether no input can run dry before the others do.
@@ -96,9 +162,7 @@ fn readers_in_step(plan: &Plan, graph: &Checked) -> Vec<bool> {
     let mut in_step = vec![false; plan.nodes.len()];
     for &id in &plan.order {
         let (node, reads, writes) = (plan.node(id), plan.reads_of(id), plan.writes_of(id));
-        let signature = node.signature;
-        let always_writes =
-            !(signature.can_skip || signature.can_keep_inputs() || signature.emits_at_end);
+        let always_writes = always_writes(plan, id);
         let never_dry = |object: ObjectId| {
             let refilled = || {
                 always_writes
@@ -119,8 +183,10 @@ fn readers_in_step(plan: &Plan, graph: &Checked) -> Vec<bool> {
         let constants_sure = reads
             .iter()
             .all(|read| !plan.object(read.object).constant || sure[read.object.index()]);
-        in_step[id.index()] =
-            alone && constants_sure && !signature.foreign && clocks.all(|other| Some(other) == own);
+        in_step[id.index()] = alone
+            && constants_sure
+            && !node.signature.foreign
+            && clocks.all(|other| Some(other) == own);
 
         let fires = reads.iter().all(|read| sure[read.object.index()]);
         let one_for_one = in_step[id.index()] && always_writes && !stops_early(plan, id);

@@ -38,6 +38,10 @@ pub(crate) struct Plan {
     pub(crate) parameters: Vec<Parameter>,
     /// The nodes in the order in which values flow.
     pub(crate) order: Vec<NodeId>,
+    /// Those that run ahead tentatively, in the same order.
+    pub(crate) tentative: Vec<NodeId>,
+    /// Whether some node may be fired on a guess.
+    pub(crate) guesses: bool,
     /// Indices of `reads`, by object.
     readers: Table<u32>,
     /// Indices of `writes`, by object.
@@ -68,6 +72,8 @@ pub(crate) struct Node {
     pub(crate) never_abandoned: bool,
     pub(crate) in_loop: Option<u32>,
     pub(crate) ahead: Ahead,
+    /// It may be fired on a guess.
+    pub(crate) guessable: bool,
     /// The most operators that must fire one after another from here on, if it fires once.
     pub(crate) height: u32,
     /// What a firing took lately, in nanoseconds, or 0. All runs share it.
@@ -81,15 +87,16 @@ pub(crate) enum Body {
 }
 
 /// How far a node may run ahead of its readers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Ahead {
-    No,
-    /// Its outputs may queue beyond their depth.
-    Queued,
-    /// One task may also do many firings.
-    Batched,
-    /// Several tasks may also be under way.
-    Renamed,
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ahead {
+    /// Its outputs may queue beyond their depth. The rest needs this.
+    pub(crate) queued: bool,
+    /// One task may do many firings.
+    pub(crate) batched: bool,
+    /// Several tasks may be under way.
+    pub(crate) renamed: bool,
+    /// Some of its firings may turn out not to be needed.
+    pub(crate) tentative: bool,
 }
 
 pub(crate) struct Object {
@@ -169,6 +176,11 @@ impl Plans {
 }
 
 impl Plan {
+    /// The plan of one graph on its own, for looking at.
+    pub(crate) fn as_written(graphs: &[Checked], index: usize) -> Self {
+        Self::new(graphs, index, false, &mut Resources::default())
+    }
+
     fn new(graphs: &[Checked], index: usize, optimize: bool, resources: &mut Resources) -> Self {
         let graph = &graphs[index];
         let draft = &*graph.draft;
@@ -210,6 +222,8 @@ impl Plan {
             storages: Vec::new(),
             loops: Vec::new(),
             order: Vec::new(),
+            tentative: Vec::new(),
+            guesses: false,
             regions: if optimize {
                 OnceLock::new()
             } else {
@@ -366,7 +380,7 @@ fn is_needed(graph: &Checked, node: NodeId) -> bool {
     outputs
         .iter()
         .any(|output| graph.objects[output.index()].result)
-        || graph.signature(node).effects.writes_resource()
+        || graph.conduct(node).writes_resource
 }
 
 impl Node {
@@ -411,7 +425,8 @@ impl Node {
                 && ports.reads().all(is_constant),
             never_abandoned: is_sink || is_needed(graph, id) || loops.of(id).is_some(),
             in_loop: loops.of(id).map(|index| index as u32),
-            ahead: Ahead::No,
+            ahead: Ahead::default(),
+            guessable: false,
             height: 0,
             cost: AtomicU32::new(0),
         }

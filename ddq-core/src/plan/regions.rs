@@ -160,7 +160,8 @@ impl Chunk {
             code: Some(fusion.code.clone()),
             ..Self::default()
         };
-        let usable = || fusion.nodes.iter().filter(|node| free[node.index()]);
+        let is_free = |node: &NodeId| *node != NodeId::GONE && free[node.index()];
+        let usable = || fusion.nodes.iter().filter(|node| is_free(node));
         let mut shift = 0;
         for &object in &fusion.objects {
             // Two numbers for one object would be two local variables.
@@ -179,7 +180,7 @@ impl Chunk {
         }
         for &node in &fusion.nodes {
             let mut fields = None;
-            if free[node.index()] {
+            if is_free(&node) {
                 // The code knows nothing of waits, but the masks can.
                 for read in &plan.reads_of(node)[plan.node(node).inputs as usize..] {
                     if chunk.field(read.object).is_none() {
@@ -195,10 +196,7 @@ impl Chunk {
             chunk.steps.push(ChunkStep { node, fields });
         }
         (shift <= WORD_BITS).then(|| {
-            fusion
-                .nodes
-                .iter()
-                .for_each(|node| free[node.index()] = false);
+            chunk.nodes().for_each(|node| free[node.index()] = false);
             chunk
         })
     }

@@ -6,7 +6,7 @@ use syn::{Expr, Ident, LitStr, Token, Type};
 use super::effects::Declarations;
 
 const OPTIONS: &str = "`path`, `outputs`, `inputs`, `blocking`, `at_end`, `holds`, `writes_once`, \
-    `selects`, `fallible`, `value`, `any_type`, `types`, `pure`, `no_effects`, `read`, `write`, \
+    `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `pure`, `no_effects`, `read`, `write`, \
     `allocate`, `free`, `speculatable` and `may_not_terminate`";
 
 /// An option's value, with its word for errors to point at.
@@ -24,6 +24,7 @@ pub struct Attribute {
     pub blocking: Option<Ident>,
     pub writes_once: Option<Ident>,
     pub selects: Option<Ident>,
+    pub foldable: Option<Ident>,
     pub fallible: Option<Ident>,
     pub value: Option<Ident>,
     pub effects: Declarations,
@@ -66,6 +67,7 @@ impl Attribute {
             "blocking" => self.blocking = Some(word),
             "writes_once" => self.writes_once = Some(word),
             "selects" => self.selects = Some(word),
+            "foldable" => self.foldable = Some(word),
             "fallible" => self.fallible = Some(word),
             "value" => self.value = Some(word),
             _ if self.effects.parse(&word, input)? => {}

@@ -111,6 +111,7 @@ fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) 
         (quote!(emits_at_end), attribute.at_end.is_some()),
         (quote!(writes_once), attribute.writes_once.is_some()),
         (quote!(selects), attribute.selects.is_some()),
+        (quote!(foldable), attribute.foldable.is_some()),
     ];
     let flags = flags
         .into_iter()

@@ -22,7 +22,13 @@ fn built_graphs_agree_with_the_reference() {
     for end in [End::Deadlock, End::Failed, End::Finished(None)] {
         assert!(ends.contains(&end), "no graph ends with {end:?}");
     }
-    for path in [&shake.interpreted, &shake.batches, &shake.overlaps] {
+    for path in [
+        &shake.interpreted,
+        &shake.batches,
+        &shake.overlaps,
+        &shake.guesses,
+        &shake.adopted,
+    ] {
         assert!(
             path.load(Relaxed) > 100,
             "a path is hardly taken: {shake:?}"

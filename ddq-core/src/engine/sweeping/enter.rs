@@ -27,6 +27,7 @@ impl State {
             storage_ready && (facts.constant || (object.queued <= 1 && unseen(object.front)))
         };
         state.ending.is_none()
+            && self.guesses.is_empty()
             && state.running() == 0
             && !self.has_lost_readers(plan, id)
             && plan.node(id).reads().all(has_constant)

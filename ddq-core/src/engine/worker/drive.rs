@@ -9,7 +9,8 @@ use crate::engine::crew::Lane;
 use crate::engine::frame::Held;
 use crate::engine::report;
 use crate::engine::run::Job;
-use crate::plan::{Ahead, Plan};
+use crate::engine::task::Task;
+use crate::plan::Plan;
 use crate::shake::Shake;
 use crate::signature::Placement;
 
@@ -79,8 +80,8 @@ impl Worker {
                 state.next_on_agenda(plan)
             };
             let Some(id) = from_agenda.or_else(|| state.deferred.pop_front()) else {
-                state.end_starved_loops(plan);
-                if state.agenda.is_empty() {
+                self.look_around(plan, held);
+                if held.state.agenda.is_empty() && !self.context.is_ending() {
                     return false;
                 }
                 continue;
@@ -95,7 +96,7 @@ impl Worker {
             if state.watch.is_some() {
                 state.watch_examined(plan, id, ready);
             }
-            if !ready {
+            if !ready || (!held.state.guesses.is_empty() && self.use_guess(plan, held, id)) {
                 continue;
             }
 
@@ -116,8 +117,19 @@ impl Worker {
                 break;
             }
         }
-        held.state.end_starved_loops(plan);
+        self.look_around(plan, held);
         true
+    }
+
+    /// What is not worth doing after each firing.
+    fn look_around(&mut self, plan: &Plan, held: &mut Held) {
+        held.state.end_starved_loops(plan);
+        if !held.state.doubts.is_empty()
+            && let Some((node, cause)) = held.state.proven_failure(plan)
+        {
+            self.fail(plan, &held.frame, Holder::State(node), cause);
+        }
+        self.speculate(plan, held);
     }
 
     /// Whether a node is fired by the holder of the baton, with nothing shared and nothing handed over.
@@ -162,7 +174,7 @@ impl Worker {
     fn start_task(&mut self, plan: &Plan, held: &mut Held, id: NodeId, may_defer: bool) {
         let (node, state) = (plan.node(id), &mut *held.state);
         let threads = self.run.pool.threads;
-        if self.run.parallel && node.ahead > Ahead::No {
+        if self.run.parallel && node.ahead.queued {
             state.want_window(
                 plan,
                 id,
@@ -189,35 +201,43 @@ impl Worker {
             Shake::count(&shake.batches, count > 1);
             Shake::count(&shake.overlaps, own.running() > 0);
         }
-        let mut task = self.start(plan, held, id, count as usize);
+        let task = self.start(plan, held, id, count as usize);
+        self.send_away(plan, held, task);
+        if node.lanes(threads) > 1 {
+            held.state.wake(id);
+        }
+        if plan.guesses && threads > 1 && node.is_worth_guessing_past() {
+            let readers = plan
+                .writes_of(id)
+                .iter()
+                .flat_map(|write| plan.reader_nodes(write.object));
+            held.state
+                .leads
+                .extend(readers.filter(|&reader| plan.node(reader).signature.selects));
+        }
+    }
+
+    /// Readies a task to leave its frame.
+    pub(super) fn send_away(&mut self, plan: &Plan, held: &Held, mut task: Box<Task>) {
         task.frame = Some(held.frame.clone());
         task.depth = held.state.depth;
         if let Some(watch) = &held.state.watch {
             watch.queued(plan, &mut task);
         }
         self.scratch.started.push(task);
-        if node.lanes(threads) > 1 {
-            held.state.wake(id);
-        }
     }
 
     #[inline]
-    fn start(
+    pub(super) fn start(
         &mut self,
         plan: &Plan,
         held: &mut Held,
         id: NodeId,
         count: usize,
-    ) -> Box<crate::engine::task::Task> {
+    ) -> Box<Task> {
         let mut task = held.state.spare_tasks.pop().unwrap_or_default();
         if let Err(cause) = held.state.start(plan, id, count, &mut task) {
-            self.run.signal.end(report::failure(
-                self.plans(),
-                plan,
-                &held.frame,
-                Holder::State(id),
-                cause,
-            ));
+            self.fail(plan, &held.frame, Holder::State(id), cause);
         }
         task
     }

@@ -45,13 +45,7 @@ impl Worker {
             held.state.watch = Some(Watch::new(ledger, index, plan));
         }
         if let Err((holder, cause)) = held.state.begin(plan, &call) {
-            self.run.signal.end(report::failure(
-                self.plans(),
-                plan,
-                &held.frame,
-                holder,
-                cause,
-            ));
+            self.fail(plan, &held.frame, holder, cause);
         }
         held.state.call = Some(call);
         held

@@ -1,0 +1,170 @@
+//! Each pass of the optimiser does its work, and leaves alone what it must.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use ddq_core::{Graph, Options, Ref, ddq, ddq_op};
+
+type Counting = Graph<Ref<AtomicU32>, i32>;
+
+/// It counts, which a pure operator should not, so that the tests can see whether it fired.
+#[ddq_op(pure)]
+fn double(firings: &AtomicU32, x: i32) -> i32 {
+    firings.fetch_add(1, Relaxed);
+    2 * x
+}
+
+#[ddq_op]
+fn undeclared(firings: &AtomicU32, x: i32) -> i32 {
+    double(firings, x)
+}
+
+#[ddq_op]
+fn sum(x: i32, #[state] sum: &mut i32) -> i32 {
+    *sum += x;
+    *sum
+}
+
+/// The firings as written and optimised. The result must be the same.
+fn firings(graph: &Counting) -> [u32; 2] {
+    let [as_written, optimized] = [false, true].map(|optimize| {
+        let firings = AtomicU32::new(0);
+        let result = graph.run_with(&firings, &Options::new().threads(1).optimize(optimize));
+        (result.unwrap(), firings.into_inner())
+    });
+    assert_eq!(as_written.0, optimized.0);
+    [as_written.1, optimized.1]
+}
+
+#[track_caller]
+fn assert_note<A, R>(graph: &Graph<A, R>, expected: &str) {
+    let notes = graph.program().unwrap().optimizer_notes();
+    assert!(
+        notes.iter().any(|note| note.message.contains(expected)),
+        "{notes:#?}"
+    );
+}
+
+#[test]
+fn a_dead_pure_operator_is_removed() {
+    let graph: Counting = ddq! {
+        [total] < newop < [&n]
+        [total] < sum < [x] < ddq_ops::int::range < [0 10]
+        [y] < double < [n x]
+        [_] < double < [n y]
+    };
+    assert_eq!(firings(&graph), [20, 0]);
+    assert_note(&graph, "was removed");
+}
+
+#[test]
+fn an_operator_that_declares_nothing_stays() {
+    let graph: Counting = ddq! {
+        [total] < newop < [&n]
+        [total] < sum < [x] < ddq_ops::int::range < [0 10]
+        [_] < undeclared < [n x]
+        [_] < undeclared < [n x]
+    };
+    assert_eq!(firings(&graph), [20, 20]);
+    assert_note(&graph, "was not removed: it has effects");
+    assert_note(&graph, "was not merged: it has effects");
+}
+
+#[test]
+fn a_dead_operator_stays_if_it_keeps_effects_coming() {
+    let graph: Counting = ddq! {
+        [first] < newop < [&n]
+        [x] < ddq_ops::int::range < [0 10]
+        [y] < undeclared < [n x]
+        [first] < ddq_ops::take < [y 1]
+        [_] < double < [n y]
+    };
+    assert_eq!(firings(&graph), [20, 20]);
+    assert_note(&graph, "could fire a different number of times");
+}
+
+#[test]
+fn a_dead_failure_is_not_hidden() {
+    let graph: Graph<i32, ()> = ddq! {
+        newop < [x]
+        [_] < ddq_ops::int::div < [x 2]
+        [_] < ddq_ops::int::div < [x 0]
+    };
+    assert!(
+        graph
+            .run(1)
+            .unwrap_err()
+            .to_string()
+            .contains("division by zero")
+    );
+    assert_note(&graph, "was removed");
+    assert_note(&graph, "was not removed: it is not speculatable");
+}
+
+#[test]
+fn equal_operators_are_merged() {
+    let graph: Counting = ddq! {
+        [total] < newop < [&n]
+        [x] < ddq_ops::int::range < [0 10]
+        [a] < double < [n x]  [b] < double < [n x]
+        [c] < double < [n a]  [d] < double < [n b]
+        [total] < sum < [y] < ddq_ops::int::add < [c d]
+    };
+    assert_eq!(firings(&graph), [40, 20]);
+    assert_note(&graph, "was merged");
+}
+
+#[test]
+fn operators_on_literals_are_folded() {
+    static FIRINGS: AtomicU32 = AtomicU32::new(0);
+    #[ddq_op(pure, foldable)]
+    fn quick(x: i32) -> i32 {
+        double(&FIRINGS, x)
+    }
+    let graph: Graph<i32, i32> = ddq! {
+        [y] < newop < [x]
+        [k] < quick < [j] < ddq_ops::int::add < [3 4]
+        [y] < ddq_ops::int::mul < [x k]
+    };
+    assert_eq!([1, 2, 3].map(|x| graph.run(x).unwrap()), [14, 28, 42]);
+    assert_eq!(FIRINGS.load(Relaxed), 1);
+    assert_note(&graph, "was folded");
+}
+
+#[test]
+fn a_fold_that_fails_is_left_to_the_run() {
+    let graph: Graph<(), i32> = ddq! {
+        [y] < newop
+        [y] < ddq_ops::int::div < [1 0]
+    };
+    assert!(graph.check().is_ok());
+    assert!(
+        graph
+            .run(())
+            .unwrap_err()
+            .to_string()
+            .contains("division by zero")
+    );
+    assert_note(&graph, "was not folded: it fails");
+}
+
+#[ddq_op]
+fn scaled() -> Graph<(Ref<AtomicU32>, i32, i32), i32> {
+    ddq! {
+        [y] < newop < [&n k x]
+        [j] < double < [n k]
+        [factor] < double < [n j]
+        [y] < ddq_ops::int::mul < [x factor]
+    }
+}
+
+#[test]
+fn invariant_work_is_hoisted_out_of_calls() {
+    let graph: Counting = ddq! {
+        [total] < newop < [&n]
+        f := load_op(scaled)
+        [x] < ddq_ops::int::range < [0 10]
+        [total] < sum < [y] < f < [n 3 x]
+    };
+    assert_eq!(firings(&graph), [20, 2]);
+    assert_note(&graph, "was hoisted");
+}
