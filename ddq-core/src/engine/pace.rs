@@ -62,7 +62,7 @@ impl Node {
     }
 
     /// How many firings make a task.
-    pub(super) fn batch(&self) -> u32 {
+    fn batch(&self) -> u32 {
         match self.cost() {
             cost if cost != UNKNOWN && self.ahead.batched => {
                 1 << (TASK_TIME / cost).clamp(1, MAX_BATCH).ilog2()
@@ -92,6 +92,17 @@ impl Node {
 }
 
 impl State {
+    /// How many firings make a node's next task: no more than its outputs should queue.
+    pub(super) fn batch(&self, plan: &Plan, node: NodeId) -> u32 {
+        let windows = plan
+            .writes_of(node)
+            .iter()
+            .map(|write| self.objects[write.object.index()].window);
+        windows
+            .filter(|&window| window > 0)
+            .fold(plan.node(node).batch(), u32::min)
+    }
+
     /// Sets the window that a node wants, or 0 for a cheap one. An object gets the least that its
     /// costly neighbours want, so that big values do not pile up before a slow reader.
     #[inline]

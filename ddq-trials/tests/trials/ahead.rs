@@ -115,8 +115,9 @@ fn divide(tried: &AtomicU32, x: i32) -> Result<i32, &'static str> {
 fn a_guess_is_adopted_or_leaves_no_trace() {
     for (x, expected) in [(0, 0), (4, 3)] {
         let graph: Graph<(Ref<AtomicU32>, i32), i32> = ddq! {
-            [y] < newop < [&tried x]
-            x.consumable = TRUE
+            [y] < newop < [&tried first]
+            [x] < ddq_ops::int::range < [first end]
+            [end] < ddq_ops::int::add < [first 1]
             [safe] < is_safe < [tried x]
             [divisor y] < ddq_ops::branch < [safe x]
             [y] < divide < [tried divisor]

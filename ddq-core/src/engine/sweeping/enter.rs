@@ -4,7 +4,7 @@ use super::{ChunkState, Lent, Sweeper};
 use crate::draft::{NodeId, ObjectId};
 use crate::engine::cells::CellId;
 use crate::engine::frame::State;
-use crate::plan::{Chunk, Field, Plan, Region};
+use crate::plan::{Chunk, Field, Plan, Region, Write};
 use crate::sweep::{HALT, Slot, Step};
 
 impl State {
@@ -26,8 +26,11 @@ impl State {
             });
             storage_ready && (facts.constant || (object.queued <= 1 && unseen(object.front)))
         };
+        // A fixed order would always favour one of the writers that want the same room.
+        let takes_turns = |write: &Write| self.objects[write.object.index()].in_line.is_some();
         state.ending.is_none()
             && self.guesses.is_empty()
+            && !plan.writes_of(id).iter().any(takes_turns)
             && state.running() == 0
             && !self.has_lost_readers(plan, id)
             && plan.node(id).reads().all(has_constant)

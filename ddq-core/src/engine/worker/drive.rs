@@ -174,7 +174,7 @@ impl Worker {
     fn start_task(&mut self, plan: &Plan, held: &mut Held, id: NodeId, may_defer: bool) {
         let (node, state) = (plan.node(id), &mut *held.state);
         let threads = self.run.pool.threads;
-        if self.run.parallel && node.ahead.queued {
+        if self.run.parallel {
             state.want_window(
                 plan,
                 id,
@@ -185,7 +185,7 @@ impl Worker {
                 },
             );
         }
-        let (batch, own) = (u64::from(node.batch()), state.nodes[id.index()]);
+        let (batch, own) = (u64::from(state.batch(plan, id)), state.nodes[id.index()]);
         let count = if own.ending.is_some() {
             1
         } else {
