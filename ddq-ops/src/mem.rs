@@ -33,6 +33,11 @@ const PINNED: c_int = 2;
 const FILE: c_int = 8;
 
 impl Header {
+    /// Where its bytes are.
+    pub fn start(&self) -> *mut u8 {
+        self.start
+    }
+
     /// Describes bytes that are lent to C.
     pub fn of(bytes: &[u8]) -> Self {
         Header {

@@ -1,6 +1,8 @@
 //! The command line.
 
 mod ops;
+#[cfg_attr(not(feature = "mpi"), path = "cli/alone.rs")]
+mod ranks;
 mod run;
 
 use std::ffi::OsString;
@@ -83,10 +85,7 @@ pub fn main() -> ExitCode {
 pub fn main_with(mut loader: Loader) -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command {
-        None => cli
-            .scripts
-            .load(&loader, Script::require_arguments)
-            .and_then(|scripts| run::run(&scripts, &cli.run)),
+        None => ranks::run(&cli.scripts, &loader, &cli.run),
         Some(Command::Check(scripts)) => {
             loader.is_check = true;
             scripts.load(&loader, |_| Ok(())).map(drop)

@@ -25,10 +25,13 @@
 
 mod cli;
 mod error;
+mod launcher;
 mod link;
 mod lookup;
 mod native;
 pub mod processor;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod render;
 mod script;
 mod typed;
@@ -38,8 +41,18 @@ use ddq_ops as _;
 
 pub use cli::{main, main_with};
 pub use error::Error;
+#[cfg(feature = "mpi")]
+pub use ranks::{Ranks, Traffic};
 pub use script::{Loader, Script};
 pub use typed::Types;
+
+/// What macros expand to.
+#[cfg(feature = "mpi")]
+#[doc(hidden)]
+pub mod support {
+    pub use crate::ranks::codec::Sendable;
+    pub use inventory::submit;
+}
 
 /// Compiles the manual's Rust samples.
 #[cfg(doctest)]

@@ -36,6 +36,8 @@ pub(crate) struct Environment<'a> {
     pub processors: &'a Processors,
     /// Nothing will fire, so no library and no device is opened.
     pub is_check: bool,
+    /// Gets the C types of the script's objects.
+    pub c_types: std::cell::RefCell<Vec<&'static crate::native::CType>>,
     pub allows_native: bool,
     /// The types that Rust code gives the main graph's unbound parameters and its results.
     pub terminals: Option<&'a [Vec<Type>; 2]>,
@@ -110,6 +112,14 @@ pub(crate) fn link(
         .map(|declared| loaders.declared_type(declared, report))
         .collect();
     let types = infer::infer(flat, &bound, &declared, environment.terminals, report);
+    for ty in types.iter().flatten() {
+        if let Type::C(ty) = ty
+            && environment.allows_native
+            && !environment.c_types.borrow().contains(ty)
+        {
+            environment.c_types.borrow_mut().push(ty);
+        }
+    }
     let draft = build::build(flat, &bound, &types, environment, report);
     draft.filter(|_| !report.has_errors())
 }

@@ -16,3 +16,5 @@ pub(crate) use library::is_in_use;
 pub(crate) use operator::link;
 pub(crate) use processors::{Host, Unknown};
 pub(crate) use types::CType;
+#[cfg(feature = "mpi")]
+pub(crate) use types::OpenType;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{IsTerminal, Write};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use ddq_syntax::{Diagnostic, Label, Location, Sources};
@@ -23,8 +24,19 @@ impl<'a> Rendered<'a> {
     }
 }
 
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+/// Makes [`report`] say nothing, on a rank for which another speaks.
+#[cfg(feature = "mpi")]
+pub(crate) fn mute(is_muted: bool) {
+    IS_MUTED.store(is_muted, Ordering::Relaxed);
+}
+
 /// Writes to standard error, in colour if that is a terminal.
 pub(crate) fn report(sources: &Sources, diagnostics: &[Diagnostic]) {
+    if IS_MUTED.load(Ordering::Relaxed) {
+        return;
+    }
     let mut stderr = std::io::stderr();
     let colour =
         stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());

@@ -11,6 +11,7 @@ use ddq_syntax::flat::Graph;
 use ddq_syntax::{Diagnostic, Input, Report, Sources, limits};
 
 use crate::error::Error;
+use crate::launcher::{MPI_PROCESSOR, Particulars};
 use crate::link::{self, Environment, NamedTypes, Type};
 use crate::lookup::{Lookup, SearchPath};
 use crate::processor::{Processor, Processors};
@@ -80,6 +81,7 @@ impl Loader {
             sources,
             warnings,
             unbound,
+            particulars,
         } = self.link(path.as_ref(), text.as_ref(), None)?;
         let program =
             Program::new(draft).map_err(|error| Error::from_core(sources.clone(), error))?;
@@ -88,6 +90,7 @@ impl Loader {
             sources,
             warnings,
             unbound,
+            particulars,
         })
     }
 
@@ -120,13 +123,21 @@ impl Loader {
             search: &Rc::new(search),
             processors: &self.processors,
             is_check: self.is_check,
+            c_types: Default::default(),
             allows_native: self.allows_native,
             terminals,
         };
         let Some(draft) = link::link(&flat, &environment, &mut report) else {
             return Err(Error::load(sources, report.into_vec()));
         };
+        let operators = flat.graphs.iter().flat_map(|graph| &graph.operators);
+        let mut processors = operators.filter_map(|operator| operator.processor.as_ref());
         Ok(Linked {
+            particulars: Particulars {
+                arguments: self.arguments.clone(),
+                c_types: environment.c_types.take(),
+                calls_mpi: processors.any(|name| *name.value == *MPI_PROCESSOR),
+            },
             draft,
             sources,
             warnings: report.into_vec(),
@@ -141,6 +152,7 @@ pub(crate) struct Linked {
     pub sources: Arc<Sources>,
     warnings: Vec<Diagnostic>,
     unbound: Vec<Diagnostic>,
+    particulars: Particulars,
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
@@ -171,11 +183,13 @@ fn unbound_parameters(main: &Graph) -> Vec<Diagnostic> {
 
 /// A script that has been loaded and checked. It can run many times, from many threads.
 pub struct Script {
-    program: Program,
+    pub(crate) program: Program,
     pub(crate) sources: Arc<Sources>,
     pub(crate) warnings: Vec<Diagnostic>,
     /// An error for each parameter without a value. A file that has some can be checked, not run.
     unbound: Vec<Diagnostic>,
+    #[cfg_attr(not(feature = "mpi"), expect(dead_code))]
+    pub(crate) particulars: Particulars,
 }
 
 impl Script {

@@ -12,7 +12,10 @@ use crate::{Error, Script, render};
 /// How long firings that are under way get to finish once a run is ending.
 const GRACE: Duration = Duration::from_secs(2);
 
-pub(super) fn run(scripts: &[Script], flags: &RunFlags) -> Result<(), Status> {
+/// Runs one script, in this process or on all ranks.
+type Runner<'a> = &'a mut dyn FnMut(&Script, &Options) -> Result<(), Error>;
+
+pub(super) fn run(scripts: &[Script], flags: &RunFlags, runner: Runner) -> Result<(), Status> {
     if crate::native::is_in_use() {
         // SAFETY: this sets no handler. C code that prints expects a closed pipe to end it.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
@@ -24,10 +27,10 @@ pub(super) fn run(scripts: &[Script], flags: &RunFlags) -> Result<(), Status> {
         .cancel_with(&cancel_on_interrupt());
     scripts
         .iter()
-        .try_for_each(|script| run_one(script, options.clone()))
+        .try_for_each(|script| run_one(script, options.clone(), runner))
 }
 
-fn run_one(script: &Script, options: Options) -> Result<(), Status> {
+fn run_one(script: &Script, options: Options, runner: Runner) -> Result<(), Status> {
     let told = Arc::new(Once::new());
     let (sources, told_late) = (script.sources.clone(), told.clone());
     let options = options.on_ending(move |error| {
@@ -45,9 +48,7 @@ fn run_one(script: &Script, options: Options) -> Result<(), Status> {
             )
         });
     });
-    script
-        .run(&options)
-        .map_err(|error| conclude(&error, &told))
+    runner(script, &options).map_err(|error| conclude(&error, &told))
 }
 
 fn with_note(mut error: Error, note: &str) -> Error {

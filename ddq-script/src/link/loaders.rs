@@ -9,6 +9,7 @@ use ddq_syntax::{Diagnostic, Report};
 
 use super::registered::Registered;
 use super::{Code, Environment, Type, refusal};
+use crate::launcher;
 use crate::native::{self, CType, Host, Unknown};
 use crate::processor::Device;
 
@@ -78,6 +79,13 @@ impl<'a> Loaders<'a> {
         if let Some(processor) = environment.processors.0.get(name) {
             let device = Device::new(processor.clone(), operator, function, graph, environment)?;
             return Ok(Rc::new(device));
+        }
+        if name == launcher::MPI_PROCESSOR && !environment.is_check && !launcher::has_mpi() {
+            let error = Diagnostic::error(format!(
+                "the processor `{name}` needs MPI, which is not running"
+            ));
+            let remedy = "build this program with the feature `mpi`, and start it with `mpirun`";
+            return Err(error.label(span, "").remedy(remedy));
         }
         let host = match Host::named(name) {
             Some(host) => host,

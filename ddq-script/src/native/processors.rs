@@ -23,6 +23,7 @@ const HOSTS: &[(&str, Host)] = &[
     ("call", Host::Call),
     ("pthread", Host::Thread),
     ("pthread_pool", Host::Thread),
+    (crate::launcher::MPI_PROCESSOR, Host::Thread),
     ("fork", Host::Fork),
 ];
 
@@ -51,7 +52,7 @@ pub(crate) struct Unknown<'a>(pub &'a str);
 impl Unknown<'_> {
     /// Whether the original has it for C functions, so that a script that names it can be checked.
     pub fn is_in_the_original(&self) -> bool {
-        matches!(self.0, "pthread_qmp" | "pthread_mpi")
+        self.0 == "pthread_qmp"
     }
 
     pub fn explain(&self, start: Diagnostic, span: Span, devices: &Processors) -> Diagnostic {
