@@ -401,6 +401,11 @@ impl Draft {
     }
 
     #[inline]
+    /// Where each operator instance fires.
+    pub fn placements(&self) -> impl Iterator<Item = crate::signature::Placement> {
+        (self.node_ids()).map(|node| self.operator_of(node).signature.placement)
+    }
+
     pub(crate) fn node_ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
     }
@@ -433,7 +438,7 @@ impl Draft {
         Some(&self.values[value as usize])
     }
 
-    pub(crate) fn node_origin(&self, node: NodeId) -> &Origin {
+    pub fn node_origin(&self, node: NodeId) -> &Origin {
         &self.origins[self.nodes[node.index()].origin as usize]
     }
 

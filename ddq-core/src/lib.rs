@@ -47,7 +47,7 @@ pub use typed::{
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
-    pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports};
+    pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::engine::{Arrival, Remote, Trip};
     pub use crate::error::{Cause, Problem, catch};

@@ -24,7 +24,13 @@ unsafe impl Kernel for Cloning {
 }
 
 fn make(ty: ValueType) -> Option<Code> {
-    Some(Code::Kernel(Arc::new(Cloning(registry::cloner(&ty)?))))
+    // The buffer operators are generic, so the registry does not know their types.
+    let mut buffers = crate::buffer::types().into_iter();
+    let cloner = match buffers.find(|buffer| buffer.1.id() == ty.id()) {
+        Some((.., cloner)) => cloner,
+        None => registry::cloner(&ty),
+    };
+    Some(Code::Kernel(Arc::new(Cloning(cloner?))))
 }
 
 const DESCRIPTION: Description = Description {

@@ -8,6 +8,7 @@
 //! ```
 
 mod any;
+pub mod buffer;
 mod cloning;
 pub mod file;
 #[doc(hidden)]
@@ -23,5 +24,6 @@ pub mod time;
 pub mod types;
 
 pub use any::{branch, filter, last, take};
+pub use buffer::Buffer;
 pub use cloning::clone;
 pub use publish::noop;

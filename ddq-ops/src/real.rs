@@ -53,6 +53,13 @@ pub fn mul4(a: f64, b: f64, c: f64, d: f64) -> f64 {
     a * b * c * d
 }
 
+/// `x` rounded to the `float` that a kernel takes.
+#[ddq_op(path = "std/real/to_float", outputs(y), pure)]
+#[inline]
+pub fn to_float(x: f64) -> f32 {
+    x as f32
+}
+
 /// Whether `a < b`.
 #[ddq_op(path = "std/real/lt", outputs(c), pure, foldable)]
 #[inline]

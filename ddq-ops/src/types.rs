@@ -2,6 +2,8 @@
 
 #![allow(non_camel_case_types)]
 
+pub use crate::buffer::aliases as buffer;
+
 /// `std/int`
 pub type int = i32;
 /// `std/real`

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod devices;
 mod ops;
 #[cfg_attr(not(feature = "mpi"), path = "cli/alone.rs")]
 mod ranks;
@@ -38,6 +39,8 @@ Exit status:
 enum Command {
     /// Load and check scripts without running them
     Check(Scripts),
+    /// List the OpenCL devices
+    Devices,
     /// List the registered operators with their ports and types
     Ops {
         /// Show only the operators whose path contains this text, with their full documentation
@@ -90,6 +93,7 @@ pub fn main_with(mut loader: Loader) -> ExitCode {
             loader.is_check = true;
             scripts.load(&loader, |_| Ok(())).map(drop)
         }
+        Some(Command::Devices) => devices::list(),
         Some(Command::Ops { filter }) => ops::list(filter.as_deref()),
     };
     ExitCode::from(outcome.err().unwrap_or(Status::Finished) as u8)

@@ -37,12 +37,14 @@
 mod definition;
 mod device;
 mod firing;
+mod kernels;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use ddq_core::Context;
+use ddq_syntax::launch::Target;
 
 pub use definition::{Definition, Port};
 pub(crate) use device::Device;
@@ -76,7 +78,11 @@ pub(crate) struct Processors(pub BTreeMap<String, Arc<dyn Processor>>);
 /// The devices of the stock program.
 impl Default for Processors {
     fn default() -> Self {
-        Processors(BTreeMap::new())
+        let kernels = |target| Arc::new(kernels::Kernels(target)) as _;
+        Processors(BTreeMap::from([
+            ("opencl".into(), kernels(Target::OpenCl)),
+            ("ventus".into(), kernels(Target::Ventus)),
+        ]))
     }
 }
 

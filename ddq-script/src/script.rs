@@ -126,6 +126,7 @@ impl Loader {
             c_types: Default::default(),
             allows_native: self.allows_native,
             terminals,
+            uses_opencl: ddq_syntax::launch::Target::OpenCl.is_used_in(&flat),
         };
         let Some(draft) = link::link(&flat, &environment, &mut report) else {
             return Err(Error::load(sources, report.into_vec()));

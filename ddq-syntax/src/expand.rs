@@ -419,6 +419,9 @@ impl<'a> Expander<'a, '_> {
             Base::Literal(literal) if let Literal::Rust(id) = **literal => {
                 return self.source(Source::Rust(id), span, called, false);
             }
+            Base::Literal(literal) => {
+                return self.fresh(span, Some(Value::Literal((**literal).clone())));
+            }
             _ => unreachable!("the parser gives a loader, a path or Rust code"),
         };
         let symbol = self.current.unit.file.loads[site].path;

@@ -15,6 +15,7 @@ mod diagnostic;
 mod expand;
 pub mod flat;
 mod flatten;
+pub mod launch;
 mod lex;
 mod library;
 pub mod limits;

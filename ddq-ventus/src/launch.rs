@@ -130,7 +130,12 @@ enum Kind<'a> {
 impl<'a> Arg<'a> {
     /// A scalar, vector or struct, passed by value.
     pub fn value<T: Pod>(value: T) -> Self {
-        Self(Kind::Value(bytemuck::bytes_of(&value).to_vec()))
+        Self::bytes(bytemuck::bytes_of(&value))
+    }
+
+    /// The same, given as its bytes.
+    pub fn bytes(value: &[u8]) -> Self {
+        Self(Kind::Value(value.to_vec()))
     }
 
     /// A `__local` pointer to this many bytes, which start as zeros in each workgroup.

@@ -28,20 +28,21 @@ impl Program {
         asm::assemble(source).map(Self::new)
     }
 
-    /// Loads a file of either kind, told apart by its contents.
+    /// Loads a program of either kind, told apart by its contents.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        if bytes.first() == Some(&elf::MAGIC[0]) {
+            return Self::from_elf(bytes);
+        }
+        match file::text(bytes) {
+            text if text.contains('\0') => Self::from_elf(bytes),
+            text => Self::from_assembly(&text),
+        }
+    }
+
+    /// Loads a file of either kind.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let bytes = file::read(path)?;
-        let load = || {
-            if bytes.first() == Some(&elf::MAGIC[0]) {
-                return Self::from_elf(&bytes);
-            }
-            match file::text(&bytes) {
-                text if text.contains('\0') => Self::from_elf(&bytes),
-                text => Self::from_assembly(&text),
-            }
-        };
-        load().map_err(|error| error.in_file(path))
+        Self::from_bytes(&file::read(path)?).map_err(|error| error.in_file(path))
     }
 
     /// Reads atomic instructions as naming scalar registers, as the Ventus hardware does, and

@@ -49,8 +49,7 @@ impl CrateFiles {
 impl Resolver for CrateFiles {
     fn find(&mut self, _: Wanted, path: &str, from: Option<&Path>) -> Found {
         let name = format!("{path}.ddq");
-        let folders = from.and_then(Path::parent).into_iter().chain([&*self.root]);
-        if let Some(file) = folders.map(|at| at.join(&name)).find(|file| file.is_file()) {
+        if let Some(file) = find_beside(&name, from, &self.root) {
             return Found::File(file);
         }
         // For a misspelt file, rustc would only say that it knows no such module.
@@ -64,6 +63,12 @@ impl Resolver for CrateFiles {
             known,
         }
     }
+}
+
+/// The file `name` beside the file `from`, or else under `root`.
+pub fn find_beside(name: &str, from: Option<&Path>, root: &Path) -> Option<PathBuf> {
+    let folders = from.and_then(Path::parent).into_iter().chain([root]);
+    folders.map(|at| at.join(name)).find(|file| file.is_file())
 }
 
 /// Makes the build depend on each file that was read.

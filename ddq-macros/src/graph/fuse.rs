@@ -55,7 +55,7 @@ fn fusable_body(model: &Model, operator: &Operator) -> Option<usize> {
         return None;
     };
     let is_member = |port: &Port| model.objects[port.object].flat.member.is_some();
-    let excluded = matches!(model.bodies[body], Body::Opaque(_))
+    let excluded = matches!(model.bodies[body], Body::Opaque(_) | Body::Kernel(_))
         || operator.flat.once.is_some_and(|once| once.value)
         || operator.flat.scope.is_some()
         || operator.ports.iter().any(is_member);

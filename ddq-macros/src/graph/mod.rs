@@ -4,6 +4,7 @@
 mod closure;
 mod files;
 mod fuse;
+mod kernel;
 mod model;
 mod order;
 mod places;

@@ -3,11 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use ddq_syntax::flat::{self, Expr, Flat, Index, Literal, LoopId, ObjectId, Side, Source};
+use ddq_syntax::launch::Target;
 use ddq_syntax::{Diagnostic, RustId, Span};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ExprClosure;
 
+use super::kernel::{Kernel, kernel};
 use super::places::Places;
 use super::{closure, order};
 
@@ -55,6 +57,7 @@ pub enum Body {
     Closure(Box<ExprClosure>),
     /// A graph, or a closure that is not written in place.
     Opaque(RustId),
+    Kernel(Kernel),
 }
 
 #[derive(Clone, Copy)]
@@ -122,6 +125,7 @@ impl<'a> Model<'a> {
         let own = operator.flat.name.as_deref();
         match (&operator.flat.source, operator.runs) {
             (Source::External(path), _) => path.to_string(),
+            (Source::Basic { function, .. }, _) => function.path.to_string(),
             (Source::RustPath(path), _) => {
                 let segments: Vec<_> = path.iter().map(|segment| &*segment.value).collect();
                 segments.join("::")
@@ -227,6 +231,13 @@ impl<'a> Model<'a> {
                 self.add_body(Body::Path(quote!(#(#segments)::*)))
             }
             &Source::Rust(id) => self.add_fragment(id, flat, errors),
+            Source::Basic { function, .. } if let Some(target) = Target::of(&function.loader) => {
+                let within = (self.flat, &self.flat.graphs[graph]);
+                match kernel(target, function, flat, within, self.places) {
+                    Ok(kernel) => self.add_body(Body::Kernel(kernel)),
+                    Err(error) => return errors.push(error),
+                }
+            }
             Source::Basic { function, .. } => {
                 let loader = format!("`{}`", function.loader);
                 return errors.push(only_in_scripts(&loader, function.span));

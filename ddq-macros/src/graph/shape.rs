@@ -116,6 +116,10 @@ fn operator<'a>(
                     closure::signature(code, first_users[number].get_or_insert(operator));
                 quote!(Known(#number, #signature, false))
             }
+            Body::Kernel(kernel) => {
+                let signature = &kernel.signature;
+                quote!(Known(#number, #signature, false))
+            }
             Body::Opaque(_) => quote!(Opaque(#number)),
         },
     };

@@ -224,6 +224,10 @@ fn make(model: &Model, body: &Body, user: &Operator) -> TokenStream {
     match body {
         Body::Path(path) => quote_spanned!(at=> wiring.operator(<#path>::op())),
         Body::Closure(code) => closure::operator(code, user, at),
+        Body::Kernel(kernel) => {
+            let op = &kernel.op;
+            quote_spanned!(at=> wiring.operator(#op))
+        }
         Body::Opaque(id) => {
             let code = &model.places.tokens.fragment(*id).code;
             let [inputs, outputs] = [&user.flat.inputs, &user.flat.outputs]

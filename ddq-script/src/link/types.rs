@@ -22,7 +22,8 @@ pub(crate) enum Type {
 }
 
 /// The types that have a path of their own.
-fn standard() -> [(&'static str, ValueType); 6] {
+fn standard() -> impl Iterator<Item = (&'static str, ValueType)> {
+    let buffers = ddq_ops::buffer::types().map(|(path, ty, _)| (path, ty));
     [
         ("std/int", value_type::<i32>()),
         ("std/real", value_type::<f64>()),
@@ -31,6 +32,8 @@ fn standard() -> [(&'static str, ValueType); 6] {
         ("std/mem", value_type::<Mem>()),
         ("std/dummy", ValueType::of_copy::<()>()),
     ]
+    .into_iter()
+    .chain(buffers)
 }
 
 impl Type {
@@ -125,7 +128,6 @@ impl fmt::Display for Type {
 
 fn standard_path(id: TypeId) -> Option<&'static str> {
     standard()
-        .into_iter()
         .find(|(_, ty)| ty.id() == id)
         .map(|(path, _)| path)
 }
@@ -147,7 +149,6 @@ impl NamedTypes {
             });
             standard()
                 .map(|(path, ty)| (path.to_owned(), ty))
-                .into_iter()
                 .chain(registered)
                 .collect()
         }))

@@ -14,7 +14,7 @@ use crate::lookup::SearchPath;
 /// One instance of a basic operator, as a [`Processor`](super::Processor) sees it.
 #[derive(Clone)]
 pub struct Definition {
-    /// The inputs, in order. Add one only through [`add_input`](Self::add_input).
+    /// The inputs, in order. They start as those that the script gives by position.
     pub inputs: Vec<Port>,
     /// The outputs, in order.
     pub outputs: Vec<Port>,
@@ -26,6 +26,8 @@ pub struct Definition {
     /// [`Output::get_mut`](super::Output::get_mut). It starts with those ports that the script
     /// connects to one object or joins with `~`.
     pub in_place: Vec<(usize, usize)>,
+    pub(super) allows_native: bool,
+    pub(super) script_uses_opencl: bool,
     function: Load,
     properties: Vec<(Name, Option<Literal>)>,
     search: Rc<SearchPath>,
@@ -56,6 +58,8 @@ impl Definition {
             blocks: false,
             pure: false,
             in_place: joined_ports(operator, graph),
+            allows_native: environment.allows_native,
+            script_uses_opencl: environment.uses_opencl,
             function: function.clone(),
             properties: operator.properties.iter().map(literal).collect(),
             search: environment.search.clone(),
@@ -84,6 +88,11 @@ impl Definition {
         }
         let (files, searched) = (files.join(" or "), searched.join("\nsearched "));
         Err(format!("cannot find {files}\nsearched {searched}").into())
+    }
+
+    /// The names of the properties that the script sets, and of the ports that it gives by name.
+    pub fn properties(&self) -> impl Iterator<Item = &str> {
+        self.properties.iter().map(|(name, _)| &**name)
     }
 
     /// The literal in `f.name = ..` as text, to be parsed. A string comes without its quotes.
@@ -118,6 +127,12 @@ fn joined_ports(operator: &Operator, graph: &Graph) -> Vec<(usize, usize)> {
 }
 
 impl Port {
+    /// A port of any type, which a script may give by position or as `f.name`.
+    pub fn named(name: &str) -> Self {
+        let name = crate::link::intern::text(name);
+        Port { ty: None, name }
+    }
+
     /// Gives the port the type `T`, in [`declare`](super::Processor::declare).
     pub fn require<T: Send + 'static>(&mut self) {
         self.ty = Some(Type::Rust(value_type::<T>()));
@@ -133,7 +148,7 @@ impl Port {
         self.ty.as_ref().map(Type::to_string)
     }
 
-    /// The property that it stands for, if [`Definition::add_input`] made it.
+    /// Its name, if it has one.
     pub fn name(&self) -> Option<&str> {
         Some(self.name).filter(|name| !name.is_empty())
     }

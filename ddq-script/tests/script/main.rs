@@ -5,6 +5,7 @@ mod command_line;
 mod docs;
 mod families;
 mod faults;
+mod kernels;
 mod limits;
 mod original;
 mod program;

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{Flattener, warn_if_misspelt};
 use crate::ast::Key;
 use crate::flat::{Literal, Name, Operator, Port, Side, Source};
+use crate::launch::{SIZES, Target};
 use crate::nodes::{Edge, NodeId, Value};
 use crate::suggest::count;
 use crate::symbol::Symbol;
@@ -206,6 +207,7 @@ impl Flattener<'_> {
         }
         let ports: FxHashSet<NodeId> = positional.iter().map(|edge| self.class(edge)).collect();
         let is_basic = matches!(operator.source, Source::Basic { .. });
+        let is_kernel = Target::of_source(&operator.source).is_some();
         for edge in named {
             match edge.key {
                 Key::Name(Symbol::ONCE) => operator.once = self.flag(edge),
@@ -232,6 +234,13 @@ impl Flattener<'_> {
                 _ if edge.declared && ports.contains(&self.class(edge)) => {}
                 _ if edge.alias => {}
                 Key::Name(Symbol::RANK) if edge.side.is_none() => operator.rank = self.rank(edge),
+                // A kernel's ports have names, and its launch sizes are inputs however they are set.
+                _ if is_kernel && (edge.side.is_some() || self.is_launch_size(edge)) => {
+                    let side = edge.side.or(Some(Side::Input));
+                    operator
+                        .properties
+                        .extend(self.property(&Edge { side, ..*edge }));
+                }
                 _ if is_basic && edge.side.is_some() => self.unknown_port(root, edge, edges),
                 _ => {
                     self.warn_of_operator_property(edge, edges);
@@ -248,6 +257,11 @@ impl Flattener<'_> {
             self.report
                 .push(error.label(once.span, "").label(repeat.span, ""));
         }
+    }
+
+    fn is_launch_size(&self, edge: &Edge) -> bool {
+        self.key_name(edge)
+            .is_some_and(|name| SIZES.contains(&&**name))
     }
 
     pub(super) fn warn_of_operator_property(&mut self, edge: &Edge, edges: &[Edge]) {

@@ -56,6 +56,9 @@ impl Parser<'_> {
         let first = self.span();
         let base = match self.peek(0) {
             Kind::Name(Symbol::LOAD_OP) => self.loader(Symbol::LOAD_OP, true)?,
+            Kind::Name(name) if name != Symbol::LOAD_TYPE && self.sees_loader(name) => {
+                self.loader(name, false)?
+            }
             Kind::Name(_) | Kind::Punct(':') if self.rust => self.rust_path()?,
             Kind::RustBrace(id) => Base::Literal(Box::new(Literal::Rust(self.fragment(id)))),
             _ => return fail(self.expected("`load_op(..)` after `:=`")),
@@ -67,6 +70,10 @@ impl Parser<'_> {
         })
     }
 
+    fn sees_loader(&self, name: Symbol) -> bool {
+        self.sees(1, "(") && self.symbols[name].starts_with("load_")
+    }
+
     fn base(&mut self, what: &str) -> Parsed<Base> {
         let span = self.span();
         let literal = match self.peek(0) {
@@ -75,7 +82,7 @@ impl Parser<'_> {
             Kind::Name(name) if matches!(name, Symbol::LOAD_OP | Symbol::LOAD_TYPE) => {
                 return self.loader(name, false);
             }
-            Kind::Name(name) if self.sees(1, "(") && self.symbols[name].starts_with("load_") => {
+            Kind::Name(name) if self.sees_loader(name) => {
                 return self.loader(name, false);
             }
             Kind::Name(name) => {

@@ -1,0 +1,4 @@
+//! Kernels in `ddq!`.
+
+mod opencl;
+mod ventus;

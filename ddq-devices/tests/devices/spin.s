@@ -1,0 +1,1 @@
+spin: j spin

@@ -1,0 +1,81 @@
+//! The processors of `load_ventus` and `load_opencl`.
+
+use ddq_devices::support::{File, Given, Launcher};
+use ddq_devices::{Buffer, with_type};
+use ddq_syntax::launch::{self, Launch, Target};
+
+use super::{Cause, Definition, Fire, Port, Processor};
+
+pub(super) struct Kernels(pub Target);
+
+impl Kernels {
+    fn declaration(&self, operator: &Definition) -> Result<Launch, Cause> {
+        let texts: Vec<_> = (operator
+            .properties()
+            .map(|name| (name, operator.property(name))))
+        .collect();
+        let properties: Vec<_> =
+            (texts.iter().map(|(name, text)| (*name, text.as_deref()))).collect();
+        Ok(Launch::new(self.0, operator.path(), &properties)?)
+    }
+}
+
+fn find(launch: &Launch, operator: &Definition) -> Result<std::path::PathBuf, Cause> {
+    operator.find(&Vec::from_iter(launch.files().iter().map(String::as_str)))
+}
+
+fn load(launch: Launch, operator: &Definition) -> Result<Launcher, Cause> {
+    if launch.target == Target::OpenCl && !operator.allows_native {
+        return Err("this program does not let scripts load native code\n\
+            an OpenCL kernel needs `Loader::allow_native`"
+            .into());
+    }
+    let path = find(&launch, operator)?;
+    let name = &path.to_string_lossy();
+    let bytes = &std::fs::read(&path).map_err(|error| format!("cannot read {name}: {error}"))?;
+    // SAFETY: for OpenCL, the caller of `allow_native` vouches for the kernel.
+    Ok(unsafe { Launcher::load(launch, File { name, bytes }) }?)
+}
+
+fn port(declared: launch::Port) -> Port {
+    let mut port = Port::named(declared.name);
+    with_type!(declared.scalar, T => match declared.buffer {
+        true => port.require::<Buffer<T>>(),
+        false => port.require::<T>(),
+    });
+    port
+}
+
+impl Processor for Kernels {
+    fn declare(&self, operator: &mut Definition) -> Result<(), Cause> {
+        let launch = self.declaration(operator)?;
+        operator.inputs = launch.inputs().map(port).collect();
+        operator.outputs = launch.outputs().map(port).collect();
+        operator.in_place = (launch.inputs().enumerate())
+            .filter_map(|(input, port)| Some((input, port.output?)))
+            .collect();
+        // A Ventus kernel waits too, if its buffer comes from an OpenCL device.
+        operator.blocks = self.0 == Target::OpenCl || operator.script_uses_opencl;
+        match self.0 {
+            Target::Ventus => load(launch, operator).map(drop),
+            Target::OpenCl => find(&launch, operator).map(drop),
+        }
+    }
+
+    fn load(&self, operator: &Definition) -> Result<Fire, Cause> {
+        let launcher = load(self.declaration(operator)?, operator)?;
+        Ok(Box::new(move |inputs, outputs, context| {
+            let (mut given, mut outputs) = (Vec::with_capacity(inputs.len()), outputs.iter_mut());
+            for (port, input) in launcher.launch().inputs().zip(inputs) {
+                given.push(
+                    with_type!(port.scalar, T => match port.output.and_then(|_| outputs.next()) {
+                        Some(output) => Given::Write(output.get_mut::<Buffer<T>>()?),
+                        None if port.buffer => Given::Read(input.get::<Buffer<T>>()?),
+                        None => Given::scalar(&input.get::<T>()?.to_ne_bytes()),
+                    }),
+                );
+            }
+            launcher.run(&mut given, context)
+        }))
+    }
+}
