@@ -14,6 +14,7 @@ impl State {
     /// The next node on the agenda.
     #[inline]
     pub(super) fn next_on_agenda(&mut self, plan: &Plan) -> Option<NodeId> {
+        self.has_turn = None;
         loop {
             match self.agenda.pop_front()? {
                 Item::Node(node) => {
@@ -26,7 +27,8 @@ impl State {
                     if let Some(write) = self.leave_line(object) {
                         // If this writer does not fill the room, the next one may.
                         self.agenda.push_back(Item::Turn(object));
-                        return Some(plan.writes[write].node);
+                        self.has_turn = Some(plan.writes[write].node);
+                        return self.has_turn;
                     }
                 }
                 Item::Turn(_) => {}
@@ -68,10 +70,16 @@ impl State {
     fn has_room_or_waits(&mut self, plan: &Plan, index: usize) -> bool {
         let write = &plan.writes[index];
         let room = self.has_room(plan, index);
-        if !room && !write.own_input && plan.writers(write.object).len() > 1 {
+        if write.own_input || plan.writers(write.object).len() == 1 {
+            return room;
+        }
+        let is_next = self.objects[write.object.index()].in_line.is_none()
+            || self.has_turn == Some(write.node)
+            || plan.node(write.node).capacity > 1;
+        if !(room && is_next) {
             self.join_line(write.object, index);
         }
-        room
+        room && is_next
     }
 
     /// Whether the other live readers of an output have read enough of it.

@@ -7,6 +7,7 @@ use super::baton::Baton;
 use super::cells::{CellId, Cells, Holder};
 use super::doubts::Doubt;
 use super::guesses::Guess;
+use super::pace::UNMEASURED_WINDOW;
 use super::retirement::Reason;
 use super::sweeping::Heat;
 use super::task::Task;
@@ -51,6 +52,8 @@ pub(super) struct State {
     pub(super) loops: Vec<LoopState>,
     /// What may have become able to fire or retire.
     pub(super) agenda: VecDeque<Item>,
+    /// The node that is being examined because its turn has come.
+    pub(super) has_turn: Option<NodeId>,
     /// Costly nodes that are ready, and let the agenda go first so that their batches fill.
     pub(super) deferred: VecDeque<NodeId>,
     /// Loops that may have starved themselves.
@@ -198,6 +201,7 @@ impl State {
     pub(super) fn reset(&mut self, plan: &Plan) {
         let node = |node: &crate::plan::Node| NodeState {
             missing: node.reads().len() as u32,
+            wanted: UNMEASURED_WINDOW,
             ..NodeState::default()
         };
         let object = |id| ObjectState {

@@ -18,6 +18,9 @@ const SLOW_CONDITION: u32 = 5_000;
 const TASK_TIME: u32 = 50_000;
 const MAX_BATCH: u32 = 128;
 
+/// What a node is taken to want until it has fired, since it may be slow.
+pub(super) const UNMEASURED_WINDOW: u32 = 2;
+
 /// Stands for a cost that has not been measured, or must be again.
 const UNKNOWN: u32 = 0;
 
