@@ -65,7 +65,7 @@ impl Program {
 
     /// The bounds that declared costs set on the graph as written.
     pub fn analyze(&self, machine: &Machine) -> Analysis {
-        Analysis::declared(self.sketches().into(), machine)
+        Analysis::declared(self.sketches().into(), machine).with_notes(self.optimizer_notes())
     }
 
     fn sketches(&self) -> Vec<Sketch> {

@@ -1,7 +1,10 @@
 //! The command line.
 
 mod devices;
+mod inspect;
+mod observe;
 mod ops;
+mod output;
 #[cfg_attr(not(feature = "mpi"), path = "cli/alone.rs")]
 mod ranks;
 mod run;
@@ -11,7 +14,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 
 use crate::{Error, Loader, Script, render};
 
@@ -31,6 +34,8 @@ const AFTER_HELP: &str = "\
 Environment:
   DDQ_PATH     Directories to search after those of -L
   DDQ_THREADS  The default for --threads
+  DDQ_STATS, DDQ_PROGRESS, DDQ_TRACE, DDQ_REPORT
+               As the flags of those names, for any program that uses DDQ
 
 Exit status:
   0 finished, 1 run failure or deadlock, 2 bad script or usage, 130 interrupted";
@@ -41,6 +46,15 @@ enum Command {
     Check(Scripts),
     /// List the OpenCL devices
     Devices,
+    /// Write a script's graph in DOT or Mermaid
+    Graph(inspect::GraphArgs),
+    /// Find a script's critical path, its latency and throughput bounds, and what to change
+    Analyze(inspect::AnalyzeArgs),
+    /// Write the script that lets a shell complete this program's arguments
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
     /// List the registered operators with their ports and types
     Ops {
         /// Show only the operators whose path contains this text, with their full documentation
@@ -51,14 +65,14 @@ enum Command {
 #[derive(Args)]
 struct Scripts {
     /// The scripts, in order. NAME=VALUE after one gives a value to an input of its `newop`
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
     words: Vec<OsString>,
     /// Search DIR for what the loaders name, after the script's directory and the working one
-    #[arg(short = 'L', value_name = "DIR", value_parser = directory)]
+    #[arg(short = 'L', value_name = "DIR", value_parser = directory, value_hint = ValueHint::DirPath)]
     libraries: Vec<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 struct RunFlags {
     /// Fire on at most N threads [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -66,6 +80,8 @@ struct RunFlags {
     /// Run the graph as written, without optimisation
     #[arg(long)]
     no_opt: bool,
+    #[command(flatten)]
+    observe: observe::ObserveFlags,
 }
 
 /// How the program ends.
@@ -94,9 +110,26 @@ pub fn main_with(mut loader: Loader) -> ExitCode {
             scripts.load(&loader, |_| Ok(())).map(drop)
         }
         Some(Command::Devices) => devices::list(),
+        Some(Command::Graph(args)) => inspect::graph(&args, loader),
+        Some(Command::Analyze(args)) => inspect::analyze(&args, loader),
+        Some(Command::Completions { shell }) => completions(shell),
         Some(Command::Ops { filter }) => ops::list(filter.as_deref()),
     };
     ExitCode::from(outcome.err().unwrap_or(Status::Finished) as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Status> {
+    // A program that embeds this command line has a name of its own.
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let is_plain = |name: &&str| {
+        name.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    let name = program.file_stem().and_then(|name| name.to_str());
+    let name = name.filter(is_plain).unwrap_or("ddq-script");
+    let mut text = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut text);
+    output::Output::default().write(String::from_utf8_lossy(&text))
 }
 
 fn directory(text: &str) -> Result<PathBuf, &'static str> {

@@ -6,6 +6,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ddq_core::Options;
+use ddq_core::analysis::{Analysis, Machine};
+use ddq_core::observe::Diagram;
 use ddq_core::raw::{Draft, Program};
 use ddq_syntax::flat::Graph;
 use ddq_syntax::{Diagnostic, Input, Report, Sources, limits};
@@ -197,6 +199,16 @@ impl Script {
     /// Its warnings, with source excerpts. The text is empty if there are none.
     pub fn warnings(&self) -> String {
         Rendered::plain(&self.sources, &self.warnings).to_string()
+    }
+
+    /// Its graph as written, ready to be drawn in DOT or Mermaid.
+    pub fn diagram(&self) -> Diagram {
+        self.program.diagram()
+    }
+
+    /// The bounds that its `latency` and `issue` properties, and `machine`, set on its speed.
+    pub fn analyze(&self, machine: &Machine) -> Analysis {
+        self.program.analyze(machine)
     }
 
     /// Runs it to the end.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use ddq_core::{Cancel, ErrorKind, Options};
 
+use super::observe::Observer;
 use super::{RunFlags, Status};
 use crate::{Error, Script, render};
 
@@ -21,24 +22,34 @@ pub(super) fn run(scripts: &[Script], flags: &RunFlags, runner: Runner) -> Resul
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     }
     let threads = flags.threads.map_or(0, |threads| threads.get().into());
+    let observer = Arc::new(Observer::new(&flags.observe));
     let options = Options::new()
         .threads(threads)
         .optimize(!flags.no_opt)
-        .cancel_with(&cancel_on_interrupt());
-    scripts
+        .cancel_with(&cancel_on_interrupt(&observer));
+    let options = observer.apply(options);
+    let outcome = scripts
         .iter()
-        .try_for_each(|script| run_one(script, options.clone(), runner))
+        .try_for_each(|script| run_one(script, options.clone(), &observer, runner));
+    // The first failure gives the status, and the files are written in any case.
+    outcome.and(observer.finish())
 }
 
-fn run_one(script: &Script, options: Options, runner: Runner) -> Result<(), Status> {
+fn run_one(
+    script: &Script,
+    options: Options,
+    observer: &Arc<Observer>,
+    runner: Runner,
+) -> Result<(), Status> {
     let told = Arc::new(Once::new());
     let (sources, told_late) = (script.sources.clone(), told.clone());
+    let observer = observer.clone();
     let options = options.on_ending(move |error| {
         let (error, told) = (
             Error::from_core(sources.clone(), error.clone()),
             told_late.clone(),
         );
-        after_grace(move || {
+        after_grace(&observer, move || {
             conclude(
                 &with_note(
                     error,
@@ -77,21 +88,24 @@ fn conclude(error: &Error, told: &Once) -> Status {
 }
 
 /// Ends the program after [`GRACE`], if it has not ended by itself.
-fn after_grace(status: impl FnOnce() -> Status + Send + 'static) {
+fn after_grace(observer: &Arc<Observer>, status: impl FnOnce() -> Status + Send + 'static) {
+    let observer = observer.clone();
     // Without a thread, the program merely waits for its operators.
-    let _ = std::thread::Builder::new().spawn(|| {
+    let _ = std::thread::Builder::new().spawn(move || {
         std::thread::sleep(GRACE);
-        std::process::exit(status() as i32)
+        let status = status();
+        let _ = observer.finish();
+        std::process::exit(status as i32)
     });
 }
 
-fn cancel_on_interrupt() -> Cancel {
+fn cancel_on_interrupt(observer: &Arc<Observer>) -> Cancel {
     let cancel = Cancel::new();
-    let handle = cancel.clone();
+    let (handle, observer) = (cancel.clone(), observer.clone());
     // This fails if the host program has a handler of its own, which then stays in charge.
     let _ = ctrlc::try_set_handler(move || {
         handle.cancel();
-        after_grace(|| Status::Interrupted);
+        after_grace(&observer, || Status::Interrupted);
     });
     cancel
 }

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use ddq_core::analysis::Timing;
 use ddq_core::raw::rules::Repetition;
 use ddq_core::raw::{self, Callee, CalleeKey, Draft, Origin, Ports, Value};
 use ddq_core::typed::Placed;
-use ddq_syntax::flat::{
-    Expr, Flat, Graph, GraphId, Literal, Name, Object, ObjectId, Operator, Port,
-};
+use ddq_syntax::flat::{Expr, Flat, Graph, GraphId, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, FileId, Report, Span, Spanned};
 
 use super::{Bound, Environment, Placing, Target, Type, loaders};
@@ -218,12 +217,13 @@ impl Builder<'_> {
             }
         };
         match placed {
-            Ok(placed) => self.settings(operator, &placed),
+            Ok(placed) => self.settings(bound, &placed),
             Err(message) => self.report.push(super::refusal(&message, operator.span)),
         }
     }
 
-    fn settings(&mut self, operator: &Operator, placed: &Placed) {
+    fn settings(&mut self, bound: &Bound, placed: &Placed) {
+        let operator = bound.operator;
         if let Some(rank) = &operator.rank {
             let nodes = match placed {
                 Placed::Basic(node) | Placed::Call(node) => node.index()..node.index() + 1,
@@ -233,11 +233,13 @@ impl Builder<'_> {
         }
         let is_set =
             |flag: Option<Spanned<bool>>| flag.filter(|flag| flag.value).map(|flag| flag.span);
+        let [latency, issue] = ["latency", "issue"].map(|name| self.time(bound, name));
         let (once, repeat) = (is_set(operator.once), is_set(operator.repeat));
         let (&Placed::Basic(node) | &Placed::Call(node)) = placed else {
             if let Some(span) = once
                 .or(repeat)
                 .or(operator.capacity.as_ref().map(|capacity| capacity.span))
+                .or(latency.or(issue).map(|(_, span)| span))
             {
                 let error =
                     Diagnostic::error("this cannot be set on a Rust composite that is expanded")
@@ -256,6 +258,36 @@ impl Builder<'_> {
         if let Some(capacity) = &operator.capacity {
             self.draft.set_capacity(node, count(capacity));
         }
+        if latency.or(issue).is_some() {
+            let [latency, issue] = [latency, issue].map(|time| Some(time?.0));
+            self.draft.set_timing(node, Timing { latency, issue });
+        }
+    }
+
+    /// The property `latency` or `issue`, unless that is the name of a port.
+    fn time(&mut self, bound: &Bound, name: &str) -> Option<(f64, Span)> {
+        let property = bound
+            .operator
+            .properties
+            .iter()
+            .find(|it| &*it.name == name)?;
+        if let Target::Code(code) = &bound.target
+            && code
+                .interface()
+                .names
+                .iter()
+                .any(|names| names.contains(&name))
+        {
+            return None;
+        }
+        // A parameter that has no value yet is no fault.
+        let literal = self.graph[property.object].literal.as_ref()?;
+        let time = Timing::check(name, literal.value.to_real());
+        let error = |why| {
+            self.report
+                .push(Diagnostic::error(why).label(literal.span, ""))
+        };
+        Some((time.map_err(error).ok()?, property.span))
     }
 
     /// The main draft keeps the called ones alive. They refer to one another weakly, so that
