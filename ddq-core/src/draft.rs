@@ -8,6 +8,7 @@ use crate::analysis::Timing;
 use crate::error::Problem;
 use crate::kernel::Kernel;
 use crate::origin::{Origin, Text};
+use crate::pages::make_room;
 use crate::rules::Repetition;
 use crate::signature::{Access, Fill, Signature};
 use crate::sweep::Fused;
@@ -212,7 +213,7 @@ impl Draft {
     }
 
     /// Adds an object.
-    #[inline]
+    #[inline(always)]
     pub fn object(&mut self, ty: ValueType, origin: impl Whence) -> ObjectId {
         let object = Object {
             ty: self.intern_type(ty),
@@ -221,6 +222,7 @@ impl Draft {
             depth: 1,
             consumable: None,
         };
+        make_room(&mut self.objects, 1);
         self.objects.push(object);
         ObjectId(index(self.objects.len() - 1))
     }
@@ -240,6 +242,7 @@ impl Draft {
     #[inline]
     pub unsafe fn set_value(&mut self, object: ObjectId, value: Value) {
         self.objects[object.index()].value = Some(index(self.values.len()));
+        make_room(&mut self.values, 1);
         self.values.push(value);
     }
 
@@ -458,7 +461,7 @@ impl Draft {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn node(&mut self, operator: u32, ports: Ports, origin: impl Whence) -> NodeId {
         let node = Node {
             operator,
@@ -470,8 +473,17 @@ impl Draft {
             capacity: 1,
             repetition: Repetition::Default,
         };
-        for list in [ports.inputs, ports.outputs, ports.after] {
-            list.iter().for_each(|&object| self.ports.push(object));
+        make_room(&mut self.nodes, 1);
+        make_room(&mut self.ports, node.all_ports().len());
+        // The lists are too short to be worth a call of `memcpy` each.
+        for &object in ports.inputs {
+            self.ports.push(object);
+        }
+        for &object in ports.outputs {
+            self.ports.push(object);
+        }
+        for &object in ports.after {
+            self.ports.push(object);
         }
         self.nodes.push(node);
         NodeId(index(self.nodes.len() - 1))
@@ -487,8 +499,21 @@ impl Draft {
     }
 
     /// A graph has few types, and one entry for each lets all its objects share what is known of it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn intern_type(&mut self, ty: ValueType) -> u32 {
+        match self.types.last() {
+            Some(last)
+                if last.id() == ty.id()
+                    && std::ptr::eq(last.name(), ty.name())
+                    && last.copy >= ty.copy =>
+            {
+                self.types.len() as u32 - 1
+            }
+            _ => self.find_type(ty),
+        }
+    }
+
+    fn find_type(&mut self, ty: ValueType) -> u32 {
         let same = |known: &ValueType| {
             known.id() == ty.id()
                 && (std::ptr::eq(known.name(), ty.name()) || known.name() == ty.name())

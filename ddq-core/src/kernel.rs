@@ -125,6 +125,12 @@ impl Outcome {
         !self.has(Self::skip(output))
     }
 
+    /// A bit for each output that it wrote, up to [`LAST_SEPARATE_OUTPUT`](Self::LAST_SEPARATE_OUTPUT).
+    #[inline]
+    pub(crate) const fn written(self) -> u64 {
+        !self.0 >> Self::FLAGS
+    }
+
     /// Whether it left its inputs unconsumed.
     #[inline]
     pub const fn kept(self) -> bool {

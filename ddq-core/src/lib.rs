@@ -15,6 +15,7 @@ pub mod observe;
 mod optimize;
 mod options;
 mod origin;
+mod pages;
 mod plan;
 mod pool;
 mod program;

@@ -33,7 +33,6 @@ impl Program {
         Ok(Self {
             graphs: check(draft)?.into(),
             straight: OnceLock::new(),
-
             rewritten: OnceLock::new(),
             notes: OnceLock::new(),
             as_written: OnceLock::new(),

@@ -45,11 +45,13 @@ impl ValueType {
     }
 
     /// The Rust type's identity.
+    #[inline]
     pub fn id(&self) -> TypeId {
         self.id
     }
 
     /// The name in messages.
+    #[inline]
     pub fn name(&self) -> &'static str {
         self.name
     }

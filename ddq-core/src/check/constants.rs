@@ -27,17 +27,21 @@ pub(super) fn infer(
             .filter(|o| !objects[o.index()].constant)
             .count() as u32
     };
-    let mut streams: Vec<_> = draft.node_ids().map(streams).collect();
+    // Where values only flow forwards, no node is looked at before its inputs are settled.
+    let mut streams: Option<Vec<_>> =
+        (!links.is_forward()).then(|| draft.node_ids().map(streams).collect());
     let mut cadence = vec![Cadence::Repeats; draft.nodes.len()];
     let mut again = Vec::new();
     for next in draft.node_ids() {
-        again.push(next);
-        while let Some(node) = again.pop() {
+        let mut first = Some(next);
+        while let Some(node) = first.take().or_else(|| again.pop()) {
             let (signature, ports) = (draft.operator_of(node).signature, draft.ports_of(node));
-            let facts = ports.reads().map(|object| objects[object.index()]);
-            let feed = facts.fold(Feed::Nothing, |feed, input| {
+            let with = |feed: Feed, object: &ObjectId| {
+                let input = objects[object.index()];
                 feed.with(input.constant, input.first)
-            });
+            };
+            let feed =
+                (ports.after.iter()).fold(ports.inputs.iter().fold(Feed::Nothing, with), with);
             cadence[node.index()] =
                 rules::cadence(signature, draft.nodes[node.index()].repetition, feed);
             let writes_once = cadence[node.index()].writes_once(signature);
@@ -47,6 +51,9 @@ pub(super) fn infer(
                     continue;
                 }
                 facts.constant = true;
+                let Some(streams) = &mut streams else {
+                    continue;
+                };
                 for reader in links.readers(output) {
                     streams[reader.node.index()] -= 1;
                     if streams[reader.node.index()] == 0 && reader.node <= next {
@@ -57,11 +64,14 @@ pub(super) fn infer(
         }
     }
 
-    faults.extend(
-        draft
-            .object_ids()
-            .filter_map(|object| object_fault(draft, links, object, objects[object.index()])),
-    );
+    for (object, &facts) in draft.object_ids().zip(&objects) {
+        let writers = links.writers(object).len();
+        if writers == 0 && facts.first == FirstValue::None {
+            faults.extend(unwritten_fault(draft, links, object, facts));
+        } else if rules::overwrites_constant(facts.constant, facts.first, writers) {
+            faults.push(overwritten_fault(draft, links, object));
+        }
+    }
     let undecided = draft
         .node_ids()
         .filter(|node| cadence[node.index()] == Cadence::Undecided);
@@ -95,33 +105,34 @@ fn first_values(draft: &Draft, faults: &mut Vec<Problem>) -> Vec<ObjectFacts> {
     objects
 }
 
-#[inline]
-fn object_fault(
+fn unwritten_fault(
     draft: &Draft,
     links: &Links,
     object: ObjectId,
     facts: ObjectFacts,
 ) -> Option<Problem> {
-    let writers = links.writers(object);
-    let needed = facts.result || !links.readers(object).is_empty();
-    if needed && writers.is_empty() && facts.first == FirstValue::None {
+    (facts.result || !links.readers(object).is_empty()).then(|| {
         let message = format!("nothing writes `{}`", draft.object_name(object));
-        return Some(Problem::new(message).at(draft.object_origin(object), "it is needed here"));
-    }
-    rules::overwrites_constant(facts.constant, facts.first, writers.len()).then(|| {
-        let name = draft.object_name(object);
-        let problem = Problem::new(format!(
-            "the constant `{name}` would get more than one value"
-        ))
-        .at(draft.object_origin(object), "this constant")
-        .help(format!("to let it change, add `{name}.consumable = TRUE`"));
-        writers.iter().fold(problem, |problem, writer| {
+        Problem::new(message).at(draft.object_origin(object), "it is needed here")
+    })
+}
+
+fn overwritten_fault(draft: &Draft, links: &Links, object: ObjectId) -> Problem {
+    let name = draft.object_name(object);
+    let problem = Problem::new(format!(
+        "the constant `{name}` would get more than one value"
+    ))
+    .at(draft.object_origin(object), "this constant")
+    .help(format!("to let it change, add `{name}.consumable = TRUE`"));
+    links
+        .writers(object)
+        .iter()
+        .fold(problem, |problem, writer| {
             problem.at(
                 draft.node_origin(writer.node),
                 format!("`{}` writes it", draft.node_name(writer.node)),
             )
         })
-    })
 }
 
 fn undecided_fault(draft: &Draft, node: NodeId) -> Problem {

@@ -16,6 +16,9 @@ pub(super) fn infer_passing(graphs: &mut [Checked]) {
             let passing: Vec<_> = (graph.draft.parameters.iter())
                 .map(|parameter| {
                     let object = parameter.object;
+                    if graph.draft.type_of(object).copy {
+                        return Access::Borrow;
+                    }
                     let mut accesses = graph
                         .links
                         .readers(object)
@@ -23,7 +26,7 @@ pub(super) fn infer_passing(graphs: &mut [Checked]) {
                         .map(|&link| graph.access(link, graphs));
                     let owned =
                         graph.changes(object) || graph.takers(object, graphs).next().is_some();
-                    if owned && !parameter.borrowed && !graph.draft.type_of(object).copy {
+                    if owned && !parameter.borrowed {
                         Access::Take
                     } else if !owned
                         && accesses.all(|access| matches!(access, Access::View | Access::Wait))
@@ -42,6 +45,9 @@ pub(super) fn infer_passing(graphs: &mut [Checked]) {
 
 pub(super) fn check(graph: &Checked, graphs: &[Checked], faults: &mut Vec<Problem>) {
     let draft = &*graph.draft;
+    if draft.types.iter().all(|ty| ty.copy) {
+        return;
+    }
     let borrowed: std::collections::HashSet<_> = (draft
         .parameters
         .iter()

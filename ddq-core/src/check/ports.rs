@@ -20,7 +20,9 @@ pub(super) fn check(
             let callee = &drafts[callee as usize];
             faults.extend(draft.mismatch(callee, draft.ports_of(node), draft.node_origin(node)));
         }
-        if let Some(fault) = fault(draft, node) {
+        if !is_ordinary(draft, node)
+            && let Some(fault) = fault(draft, node)
+        {
             let message = format!("`{}` {fault}", draft.node_name(node));
             faults.push(Problem::new(message).at(draft.node_origin(node), "used here"));
         }
@@ -36,7 +38,17 @@ pub(super) fn check(
     }
 }
 
+/// A quick test that most nodes pass, and none with a fault.
 #[inline]
+fn is_ordinary(draft: &Draft, node: NodeId) -> bool {
+    let (signature, ports) = (draft.operator_of(node).signature, draft.ports_of(node));
+    ports.inputs.len() == signature.inputs.len()
+        && ports.outputs.len() == signature.outputs.len()
+        && !signature.can_skip
+        && draft.nodes[node.index()].capacity == 1
+}
+
+#[inline(never)]
 fn fault(draft: &Draft, node: NodeId) -> Option<String> {
     let (signature, ports) = (draft.operator_of(node).signature, draft.ports_of(node));
     let (inputs, outputs) = (ports.inputs.len(), ports.outputs.len());

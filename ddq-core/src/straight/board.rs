@@ -16,27 +16,61 @@ const GRAIN: u64 = 20_000;
 const WINDOW: u64 = 50_000;
 
 /// Where steps end less than this many nanoseconds apart, sharing them may cost more than it gains.
-const FINE: u64 = 400;
+const FINE: u64 = 2_000;
 
 /// Sharing ends after this many windows in a row without a gain. A helper takes one or two to arrive.
 const PATIENCE: u32 = 3;
 
+const LONGEST_PAUSE: u64 = 100_000_000;
+
+/// What every stretch changes comes first, and fits one cache line.
+#[repr(C, align(64))]
 pub(super) struct Board {
-    /// By step, how many of those that it comes after have not ended.
-    waits: Vec<u32>,
     /// Each ready step is here, or directly behind a ready one that is as urgent. Some are stale.
-    queue: BinaryHeap<(u32, Reverse<u32>)>,
+    queue: Queue,
     ready: u32,
     /// Steps that are in stretches.
     under_way: u32,
     /// Steps that have not ended.
     left: u32,
+    /// Stretches that may end before the clock is read again.
+    unwatched: u32,
     /// All steps before this one are taken.
     first: u32,
     threads: u32,
     mode: Mode,
     abandoned: bool,
     pace: Pace,
+    /// By step, how many of those that it comes after have not ended.
+    waits: Vec<u32>,
+}
+
+/// A step and its urgency.
+type Entry = (u32, Reverse<u32>);
+
+/// A heap that keeps its top apart. Mostly there is no more, and then no other memory is touched.
+#[derive(Default)]
+struct Queue {
+    top: Option<Entry>,
+    rest: BinaryHeap<Entry>,
+}
+
+impl Queue {
+    #[inline]
+    fn push(&mut self, entry: Entry) {
+        match self.top.replace(entry) {
+            Some(old) if old != entry => {
+                self.top = Some(old.max(entry));
+                self.rest.push(old.min(entry));
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn pop(&mut self) -> Option<Entry> {
+        std::mem::replace(&mut self.top, self.rest.pop())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,14 +87,14 @@ enum Mode {
 struct Pace {
     /// The most steps in a stretch.
     longest: u32,
-    /// Stretches that may end before the clock is read again.
-    unwatched: u32,
     /// When the window began, and how many steps were left.
     window: (u64, u32),
     /// What a step took on one thread, or 0.
     alone: u64,
     losses: u32,
-    /// After a loss, sharing is not tried again before this time, and the pause grows.
+    /// How far apart steps ended when sharing lost. Unless one thread proves slower than that,
+    /// sharing is not tried again before a pause, which grows with each loss.
+    lost_at: u64,
     not_before: u64,
     pause: u64,
 }
@@ -76,7 +110,7 @@ impl Board {
         let count = waits.len() as u32;
         Self {
             waits,
-            queue: BinaryHeap::new(),
+            queue: Queue::default(),
             ready: 0,
             under_way: count,
             left: count,
@@ -84,13 +118,14 @@ impl Board {
             threads: threads as u32,
             mode: Mode::Alone,
             abandoned: false,
+            unwatched: 0,
             pace: Pace::default(),
         }
     }
 
     /// Whether sharing lost too recently to be tried again on steps of this cost.
     pub(super) fn is_wary(&self, cost: u64, now: u64) -> bool {
-        now < self.pace.not_before && cost < 2 * FINE * u64::from(self.threads)
+        now < self.pace.not_before && cost < self.pace.lost_at + self.pace.lost_at / 4
     }
 
     /// Takes back steps that have not started, and spreads from now on. `cost` is a step's.
@@ -109,10 +144,9 @@ impl Board {
                 self.add_ready(order, step);
             }
         }
-        self.mode = Mode::Spread;
+        (self.mode, self.unwatched) = (Mode::Spread, 0);
         self.pace = Pace {
             longest: cost.map_or(1, steps_in_grain),
-            unwatched: 0,
             window: (now, self.left),
             alone: cost.unwrap_or(0),
             losses: 0,
@@ -238,8 +272,8 @@ impl Board {
     /// Adapts to the pace at which steps have ended.
     #[inline]
     pub(super) fn review(&mut self, now: impl FnOnce() -> u64) {
-        match self.pace.unwatched.checked_sub(1) {
-            Some(unwatched) => self.pace.unwatched = unwatched,
+        match self.unwatched.checked_sub(1) {
+            Some(unwatched) => self.unwatched = unwatched,
             None if self.mode == Mode::Spread => self.measure(now()),
             None => {}
         }
@@ -247,7 +281,7 @@ impl Board {
 
     fn measure(&mut self, now: u64) {
         let pace = &mut self.pace;
-        pace.unwatched = pace.longest.min(32) - 1;
+        self.unwatched = pace.longest.min(32) - 1;
         let elapsed = now.saturating_sub(pace.window.0);
         if elapsed < WINDOW {
             return;
@@ -263,8 +297,8 @@ impl Board {
         }
         pace.losses += 1;
         if pace.losses >= PATIENCE {
-            pace.pause = (4 * pace.pause).max(8 * WINDOW);
-            pace.not_before = now + pace.pause;
+            pace.pause = (4 * pace.pause).clamp(20 * WINDOW, LONGEST_PAUSE);
+            (pace.lost_at, pace.not_before) = (apart, now + pace.pause);
             self.mode = Mode::Gathering;
         }
     }

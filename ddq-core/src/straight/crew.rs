@@ -16,12 +16,29 @@ use crate::sync::lock;
 /// How long a worker looks for a stretch before it sleeps or leaves: about what waking it would cost.
 const SEARCH: Duration = Duration::from_micros(50);
 
+const SPINS: u32 = 256;
+
+/// Keeps what is often written off the cache lines of what is only read.
 #[repr(align(128))]
 struct Apart<T>(T);
 
+impl<T> std::ops::Deref for Apart<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> std::ops::DerefMut for Apart<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
 pub(super) struct Crew {
-    state: Apart<Mutex<State>>,
-    /// Whether there are offers, or the run is over. Searchers watch it, and leave the lock alone.
+    state: Apart<Mutex<Apart<State>>>,
+    /// Whether there are offers and searchers, or the run is over. Searchers watch it, and leave the lock alone.
     news: Apart<AtomicBool>,
     alarm: Condvar,
     threads: usize,
@@ -37,7 +54,7 @@ struct State {
     caller_asleep: bool,
     over: bool,
     news: bool,
-    /// The boards that have work, oldest first.
+    /// The boards that have work, oldest first, and some that had. So a busy one is not written.
     offers: VecDeque<u32>,
     boards: Vec<Option<Shared>>,
     unused: Vec<u32>,
@@ -65,10 +82,10 @@ pub(super) struct Summons(pub(super) bool);
 impl Crew {
     pub(super) fn new(threads: usize) -> Self {
         Self {
-            state: Apart(Mutex::new(State {
+            state: Apart(Mutex::new(Apart(State {
                 vacant: threads as u32 - 1,
                 ..State::default()
-            })),
+            }))),
             news: Apart(AtomicBool::new(false)),
             alarm: Condvar::new(),
             threads,
@@ -82,14 +99,22 @@ impl Crew {
     }
 
     #[inline]
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, Apart<State>> {
+        // It is held for about 100 ns, and a waiter that gives up costs the holder a system call.
+        for _ in 0..SPINS {
+            if let Ok(state) = self.state.0.try_lock() {
+                return state;
+            }
+            std::hint::spin_loop();
+            std::hint::spin_loop();
+        }
         lock(&self.state.0)
     }
 
     /// Whether some thread has nothing to do.
     pub(super) fn is_hungry(&self) -> bool {
-        let state = self.lock();
-        state.offers.is_empty() && (state.searching + state.vacant > 0 || state.caller_asleep)
+        let mut state = self.lock();
+        state.is_short() && state.first_offer().is_none()
     }
 
     /// Puts all of a stretch on its frame's board but the step that it stands at, unless sharing
@@ -136,8 +161,7 @@ impl Crew {
         let own = board.has_work().then(|| board.take(order));
         state.update_offer(id);
         let next = if finished {
-            state.boards[id as usize] = None;
-            state.unused.push(id);
+            state.remove(id);
             Next::EndFrame
         } else if let Some(steps) = own {
             Next::Run(Stretch::new(stretch.frame, steps.start, steps.end))
@@ -153,10 +177,15 @@ impl Crew {
     /// For a worker that counts as searching. If it finds nothing for a while, a helper has then
     /// left, and the caller counts as asleep.
     pub(super) fn search(&self, is_caller: bool) -> (Option<Stretch>, Summons) {
-        let (start, mut looks) = (Instant::now(), 0_u32);
+        let (mut start, mut looks) = (None, 0_u32);
         loop {
             looks += 1;
-            let tired = looks.is_multiple_of(32) && start.elapsed() > SEARCH;
+            let mut tired = false;
+            if looks.is_multiple_of(32) {
+                // Whoever has the work may be waiting for this very core.
+                (looks > 64).then(std::thread::yield_now);
+                tired = start.get_or_insert_with(Instant::now).elapsed() > SEARCH;
+            }
             if !tired && !self.news.0.load(Ordering::Relaxed) {
                 std::hint::spin_loop();
                 continue;
@@ -164,6 +193,8 @@ impl Crew {
             let mut state = self.lock();
             let found = state.take();
             if found.is_none() && !tired && !state.over {
+                state.news = false;
+                self.news.0.store(false, Ordering::Relaxed);
                 continue;
             }
             state.searching -= 1;
@@ -176,7 +207,7 @@ impl Crew {
     /// For the caller, which counts as asleep: waits for up to `limit`. Returns whether it has been
     /// woken, and then it counts as searching unless the run is over.
     pub(super) fn sleep(&self, limit: Duration) -> bool {
-        let sleeps = |state: &mut State| state.caller_asleep && !state.over;
+        let sleeps = |state: &mut Apart<State>| state.caller_asleep && !state.over;
         let waited = self.alarm.wait_timeout_while(self.lock(), limit, sleeps);
         !sleeps(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
     }
@@ -220,24 +251,26 @@ impl Crew {
 
     /// Sees to it that someone comes for the offers.
     #[inline]
-    fn announce(&self, mut state: MutexGuard<State>) -> Summons {
-        let news = state.over || !state.offers.is_empty();
-        if std::mem::replace(&mut state.news, news) != news {
+    fn announce(&self, mut state: MutexGuard<Apart<State>>) -> Summons {
+        let wanted = state.is_short() && state.first_offer().is_some();
+        let news = state.over || (wanted && state.searching > 0);
+        if state.news != news {
+            state.news = news;
             self.news.0.store(news, Ordering::Relaxed);
         }
-        if state.offers.is_empty() || state.searching > 0 {
+        if !wanted || state.searching > 0 {
             return Summons(false);
         }
+        // Whoever is sent for must find the news.
+        (state.searching, state.news) = (1, true);
+        self.news.0.store(true, Ordering::Relaxed);
         if std::mem::take(&mut state.caller_asleep) {
-            state.searching += 1;
             drop(state);
             self.alarm.notify_one();
             return Summons(false);
         }
-        let summoned = state.vacant > 0;
-        state.vacant -= u32::from(summoned);
-        state.searching += u32::from(summoned);
-        Summons(summoned)
+        state.vacant -= 1;
+        Summons(true)
     }
 }
 
@@ -263,21 +296,45 @@ impl State {
     #[inline]
     fn update_offer(&mut self, id: u32) {
         let shared = self.shared(id);
-        let has_work = shared.board.has_work();
-        match (std::mem::replace(&mut shared.offered, has_work), has_work) {
-            (false, true) => self.offers.push_back(id),
-            (true, false) => self.offers.retain(|&other| other != id),
-            _ => {}
+        if !shared.offered && shared.board.has_work() {
+            shared.offered = true;
+            self.offers.push_back(id);
+        }
+    }
+
+    fn remove(&mut self, id: u32) {
+        if (self.boards[id as usize].take()).is_some_and(|shared| shared.offered) {
+            self.offers.retain(|&other| other != id);
+        }
+        self.unused.push(id);
+    }
+
+    /// Whether some thread could take a stretch.
+    #[inline]
+    fn is_short(&self) -> bool {
+        self.searching + self.vacant > 0 || self.caller_asleep
+    }
+
+    #[inline]
+    fn first_offer(&mut self) -> Option<u32> {
+        loop {
+            let (id, is_last) = (*self.offers.front()?, self.offers.len() == 1);
+            let shared = self.shared(id);
+            if shared.board.has_work() {
+                return Some(id);
+            } else if is_last {
+                return None;
+            }
+            shared.offered = false;
+            self.offers.pop_front();
         }
     }
 
     #[inline]
     fn take(&mut self) -> Option<Stretch> {
-        let id = *self.offers.front()?;
+        let id = self.first_offer()?;
         let Shared { frame, board, .. } = self.shared(id);
         let steps = board.take(frame.plan().dependencies());
-        let stretch = Stretch::new(*frame, steps.start, steps.end);
-        self.update_offer(id);
-        Some(stretch)
+        Some(Stretch::new(*frame, steps.start, steps.end))
     }
 }

@@ -5,17 +5,21 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-use super::plan::{Chores, Flag, LENT, NONE, Owned, Place, Plan, Returned, Slot, Step};
+use super::plan::{Flag, LENT, NONE, Owned, Place, Plan, Returned, Slot, Step};
 use super::strand::Stretch;
 use crate::draft::ObjectId;
 use crate::error::{Cause, Error, ErrorKind, catch};
 use crate::failure::{self, Calls, Holder, Silence};
 use crate::kernel::Outcome;
+use crate::pages;
+
+/// A frame has room for this many words of flags, so that a small one needs no loop to clear them.
+pub(super) const FEW_WORDS: usize = 8;
 
 pub(super) struct Header {
     plan: NonNull<Plan>,
     layout: Layout,
-    pub(super) depth: u32,
+    pub(super) depth: Cell<u32>,
     /// Its board among the crew's, once its steps are shared.
     pub(super) board: Cell<Option<u32>>,
     /// The stretch that stands at the call, and goes on with whoever ends this frame.
@@ -42,13 +46,22 @@ impl Memory {
         let Some(start) = NonNull::new(unsafe { alloc::alloc(plan.layout) }) else {
             alloc::handle_alloc_error(plan.layout)
         };
+        pages::ask_for_huge_pages(start.as_ptr(), plan.layout.size());
         let (frame, draft) = (Frame(start.cast()), plan.draft());
-        frame.write_header(plan, None);
+        let header = Header {
+            plan: plan.into(),
+            layout: plan.layout,
+            depth: Cell::new(0),
+            board: Cell::new(None),
+            caller: Cell::new(None),
+        };
+        // SAFETY: the layout starts with room for it.
+        unsafe { frame.0.write(header) };
         for object in draft.object_ids() {
-            let (ty, slot) = (draft.type_of(object), plan.slots[object.index()]);
             let Some(value) = draft.value_of(object) else {
                 continue;
             };
+            let (ty, slot) = (draft.type_of(object), plan.slots[object.index()]);
             // SAFETY: the place is room for a pointer or for the value, which no step changes.
             unsafe {
                 if slot.owned == LENT {
@@ -66,7 +79,7 @@ impl Memory {
     /// # Safety
     /// This memory was made for `plan`. Each argument is a value of its parameter's type, which
     /// is given up unless the slot is lent or the type `Copy`, and otherwise outlives the frame.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn begin(
         self,
         plan: &Plan,
@@ -74,14 +87,16 @@ impl Memory {
         caller: Option<Stretch>,
     ) -> Frame {
         let frame = Frame(std::mem::ManuallyDrop::new(self).0);
-        frame.write_header(plan, caller);
-        // SAFETY: the flags fill whole words, and each place is room for what is written there.
+        let header = frame.header();
+        (header.depth).set(caller.map_or(0, |caller| caller.frame.header().depth.get() + 1));
+        header.board.set(None);
+        header.caller.set(caller);
+        // SAFETY: there is room for at least a few words of flags, and each place is room for what is written there.
         unsafe {
             let words = frame.at(plan.first_flag).cast::<u64>();
-            match plan.flags as usize {
-                0 => {}
-                1..=8 => words.write(0),
-                flags => words.write_bytes(0, flags.div_ceil(8)),
+            words.cast::<[u64; FEW_WORDS]>().write([0; FEW_WORDS]);
+            if let Some(more @ 1..) = (plan.flag_words as usize).checked_sub(FEW_WORDS) {
+                words.add(FEW_WORDS).write_bytes(0, more);
             }
             for (parameter, &argument) in plan.parameters.iter().zip(arguments) {
                 let room = frame.at(parameter.slot.place);
@@ -106,19 +121,6 @@ impl Drop for Memory {
 
 impl Frame {
     #[inline]
-    fn write_header(self, plan: &Plan, caller: Option<Stretch>) {
-        let header = Header {
-            plan: plan.into(),
-            layout: plan.layout,
-            depth: caller.map_or(0, |caller| caller.frame.header().depth + 1),
-            board: Cell::new(None),
-            caller: Cell::new(caller),
-        };
-        // SAFETY: both callers have just made the only copy of this frame.
-        unsafe { self.0.write(header) }
-    }
-
-    #[inline]
     pub(super) fn header(&self) -> &Header {
         // SAFETY: the frame lives.
         unsafe { self.0.as_ref() }
@@ -137,15 +139,22 @@ impl Frame {
     }
 
     #[inline]
-    unsafe fn get(self, plan: &Plan, flag: Flag) -> bool {
-        // SAFETY: each caller comes after the step that sets this flag, and before one that clears it.
-        unsafe { self.at(plan.first_flag + flag).cast::<bool>().read() }
+    fn word(self, plan: &Plan, flag: Flag) -> *mut u64 {
+        let words = self.at(plan.first_flag).cast::<u64>();
+        words.wrapping_add((flag / u64::BITS) as usize)
     }
 
     #[inline]
+    unsafe fn get(self, plan: &Plan, flag: Flag) -> bool {
+        // SAFETY: each caller comes after the step that sets this flag, and before one that clears it.
+        unsafe { self.word(plan, flag).read() >> (flag % u64::BITS) & 1 == 1 }
+    }
+
+    /// For a flag that has a word to itself.
+    #[inline]
     unsafe fn set(self, plan: &Plan, flag: Flag, value: bool) {
         // SAFETY: each caller has the value that this flag is about to itself.
-        unsafe { self.at(plan.first_flag + flag).cast::<bool>().write(value) }
+        unsafe { self.word(plan, flag).write(value.into()) }
     }
 
     #[inline]
@@ -180,20 +189,28 @@ impl Frame {
         })
     }
 
-    /// Whether a step lacks an input.
+    /// If the step of number `at` lacks an input, the next that may not.
     ///
     /// # Safety
     /// It is that step's turn.
-    #[inline]
-    pub(super) unsafe fn starves(self, plan: &Plan, chores: &Chores) -> bool {
+    #[inline(always)]
+    pub(super) unsafe fn starves(self, plan: &Plan, step: &Step, at: u32) -> Option<u32> {
         // SAFETY: the writers of its inputs have ended.
-        !(chores.needs.of(&plan.words).iter()).all(|&flag| unsafe { self.get(plan, flag) })
+        let lacks = |&flag: &Flag| unsafe { !self.get(plan, flag) };
+        if step.needs == NONE {
+            None
+        } else if lacks(&step.needs) {
+            Some(step.starves_until)
+        } else {
+            let more = plan.chores(step)?.needs.of(&plan.words);
+            more.iter().any(lacks).then_some(at + 1)
+        }
     }
 
     /// Points a step's ports at their values. Those that it takes are no longer the frame's.
     ///
     /// # Safety
-    /// It is that step's turn, and it does not starve.
+    /// It is that step's turn, it does not starve, and `room` is as long as the plan is wide.
     #[inline(always)]
     pub(super) unsafe fn connect<'a>(
         self,
@@ -202,7 +219,8 @@ impl Frame {
         room: &'a mut [MaybeUninit<*mut u8>],
     ) -> &'a [*mut u8] {
         let places = plan.places(step);
-        let ports = &mut room[..places.len()];
+        // SAFETY: the caller says so.
+        let ports = unsafe { room.get_unchecked_mut(..places.len()) };
         // A kernel reads these back one by one at once, so short lists are kept from being vectorised.
         macro_rules! point {
             ($($port:literal)*) => {{ $(ports[$port].write(self.at(places[$port]));)* }};
@@ -235,8 +253,15 @@ impl Frame {
     ///
     /// # Safety
     /// It has just fired with this outcome.
-    #[inline]
-    pub(super) unsafe fn publish(self, plan: &Plan, chores: &Chores, outcome: Outcome) {
+    #[inline(always)]
+    pub(super) unsafe fn publish(self, plan: &Plan, step: &Step, outcome: Outcome) {
+        if step.reports != NONE {
+            // SAFETY: the word is this step's, and the readers of its outputs come after it.
+            unsafe { self.word(plan, step.reports).write(outcome.written()) }
+        }
+        let Some(chores) = plan.chores(step) else {
+            return;
+        };
         for mark in chores.marks.of(&plan.marks) {
             let wrote = mark.output == NONE || outcome.wrote(mark.output as usize);
             // SAFETY: the readers of its outputs come after it.

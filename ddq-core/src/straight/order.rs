@@ -62,6 +62,18 @@ fn each_before(graph: &Checked, graphs: &[Checked], node: NodeId, mut visit: imp
     }
 }
 
+/// Whether the nodes are written in an order that will do, as a builder's usually are.
+pub(super) fn is_sorted(graph: &Checked, graphs: &[Checked]) -> bool {
+    let draft = &*graph.draft;
+    let all_copy = draft.types.iter().all(|ty| ty.copy);
+    (all_copy && graph.links.is_forward())
+        || draft.node_ids().all(|node| {
+            let mut sorted = true;
+            each_before(graph, graphs, node, |before| sorted &= before < node);
+            sorted
+        })
+}
+
 /// Each node after those that it must follow, and otherwise as written. `None` if there is a loop.
 pub(super) fn sort(graph: &Checked, graphs: &[Checked]) -> Option<Vec<NodeId>> {
     #[derive(Clone, Copy, PartialEq)]
@@ -118,7 +130,7 @@ impl Dependencies {
         let mut edges = Vec::with_capacity(plan.ports.len());
         let (mut waits, mut heights) = (vec![0; count], vec![1; count]);
         let (mut earliest_start, mut latest_successor) = (vec![0; count], vec![NONE; count]);
-        for (at, step) in (0..).zip(&plan.steps) {
+        for (at, (step, &node)) in (0..).zip(plan.steps.iter().zip(&plan.nodes)) {
             let mut follow = |node: NodeId| {
                 let before = step_of[node.index()];
                 if std::mem::replace(&mut latest_successor[before as usize], at) != at {
@@ -127,14 +139,14 @@ impl Dependencies {
                     earliest_start[at as usize] = (before + 1).max(earliest_start[at as usize]);
                 }
             };
-            if let Action::Drop(owned) = plan.actions[step.action as usize] {
+            if let Action::Drop(owned) = *plan.action(step) {
                 let readers = graph.links.readers(plan.owned[owned].object);
                 readers.iter().for_each(|reader| follow(reader.node));
-                (step.node != NONE).then(|| follow(NodeId(step.node)));
+                (node != NONE).then(|| follow(NodeId(node)));
                 heights[at as usize] = NONE;
             } else {
-                each_before(graph, &plan.checked, NodeId(step.node), follow);
-                step_of[step.node as usize] = at;
+                each_before(graph, &plan.checked, NodeId(node), follow);
+                step_of[node as usize] = at;
             }
         }
         for &(before, after) in edges.iter().rev() {

@@ -15,7 +15,8 @@ use crate::value::ValueType;
 /// Where a value is: bytes from the start of its frame.
 pub(super) type Place = u32;
 
-/// The number of a byte in a frame that says whether a value has been written, or is still there.
+/// A bit in a frame that says whether a value has been written, or is still there: 64 times the
+/// number of its word, plus its own. No two steps that can overlap write one word.
 pub(super) type Flag = u32;
 
 /// The plans of a graph, which comes first, and of all that it calls.
@@ -32,7 +33,11 @@ pub(crate) struct Plans {
 pub(super) struct Plan {
     pub(super) checked: Arc<[Checked]>,
     pub(super) index: usize,
+    /// The most ports that a step has.
+    pub(super) width: usize,
     pub(super) steps: Vec<Step>,
+    /// By step, the node that it fires. For a drop it is the node that it was put behind, or `NONE`.
+    pub(super) nodes: Vec<u32>,
     pub(super) actions: Vec<Action>,
     /// For each step in turn, its inputs and then its outputs.
     pub(super) ports: Vec<Place>,
@@ -50,7 +55,7 @@ pub(super) struct Plan {
     pub(super) results: Vec<Returned>,
     pub(super) layout: Layout,
     pub(super) first_flag: Place,
-    pub(super) flags: u32,
+    pub(super) flag_words: u32,
     pub(super) dependencies: OnceLock<Dependencies>,
 }
 
@@ -59,29 +64,32 @@ pub(super) struct Step {
     pub(super) action: u32,
     pub(super) first_port: u32,
     pub(super) width: u32,
+    /// It starves unless this is set, or `NONE`.
+    pub(super) needs: Flag,
+    /// If so, all the steps up to this one starve too.
+    pub(super) starves_until: u32,
+    /// The first flag of the word that says which outputs it wrote, or `NONE`.
+    pub(super) reports: Flag,
     /// An index of [`Plan::chores`], or `NONE`.
     pub(super) chores: u32,
-    /// The node that it fires. For a drop it is the node that it was put behind, or `NONE`.
-    pub(super) node: u32,
 }
 
 pub(super) const NONE: u32 = u32::MAX;
 
 pub(super) enum Action {
-    Fire(Arc<dyn Kernel>),
+    /// The plan's draft keeps the kernel alive.
+    Fire(&'static dyn Kernel),
     /// The index of the callee's plan.
     Call(usize),
     /// An index of [`Plan::owned`]: a value that all have read.
     Drop(usize),
 }
 
-/// What a step does beyond firing on values that are sure to be in its frame.
+/// What only some steps have to do.
 #[derive(Clone, Copy)]
 pub(super) struct Chores {
-    /// It starves unless all these flags are set.
+    /// It also starves unless all these flags are set.
     pub(super) needs: Span,
-    /// If it starves, so do all the steps up to this one.
-    pub(super) starves_until: u32,
     /// The ports whose places hold only a pointer to the value.
     pub(super) lent: Span,
     /// The flags of the values that it takes.
@@ -136,9 +144,8 @@ impl Plans {
         let graphs: Vec<_> = (0..checked.len())
             .map(|index| planner::plan(checked, index))
             .collect::<Option<_>>()?;
-        let steps = graphs.iter().flat_map(|plan| &plan.steps);
         Some(Self {
-            width: steps.map(|step| step.width as usize).max().unwrap_or(0),
+            width: graphs.iter().map(|plan| plan.width).max().unwrap_or(0),
             graphs,
             spare: Mutex::new(None),
             was_costly: AtomicBool::new(false),
@@ -162,17 +169,25 @@ impl Plan {
 
     /// The node that a step fires or calls.
     pub(super) fn node(&self, step: u32) -> NodeId {
-        NodeId(self.steps[step as usize].node)
+        NodeId(self.nodes[step as usize])
     }
 
     #[inline]
     pub(super) fn places(&self, step: &Step) -> &[Place] {
-        &self.ports[step.first_port as usize..][..step.width as usize]
+        let first = step.first_port as usize;
+        // SAFETY: a plan is asked only about its own steps, whose ports it has.
+        unsafe { self.ports.get_unchecked(first..first + step.width as usize) }
+    }
+
+    #[inline]
+    pub(super) fn action(&self, step: &Step) -> &Action {
+        // SAFETY: as above.
+        unsafe { self.actions.get_unchecked(step.action as usize) }
     }
 
     #[inline]
     pub(super) fn chores(&self, step: &Step) -> Option<&Chores> {
-        self.chores.get(step.chores as usize)
+        (step.chores != NONE).then(|| &self.chores[step.chores as usize])
     }
 
     /// Worked out on first use, which a run of cheap steps never makes.

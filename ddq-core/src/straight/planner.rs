@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::sync::{Arc, OnceLock};
 
-use super::frame::Header;
+use super::frame::{FEW_WORDS, Header};
 use super::order;
 use super::plan::{
     Action, Chores, Flag, LENT, Mark, NONE, Owned, Parameter, Place, Plan, Returned, Slot, Span,
@@ -11,10 +11,15 @@ use super::plan::{
 };
 use crate::check::{Checked, Link};
 use crate::draft::{Body, NodeId, ObjectId};
+use crate::kernel::Outcome;
+use crate::pages;
 use crate::signature::{Access, Fill};
 
 /// A first value that is `Copy` and no larger than this is copied into the frame.
 const MOST_COPIED: usize = 64;
+
+/// Frames move between threads, so no two share a line.
+const CACHE_LINE: usize = 64;
 
 struct Planner<'a> {
     graph: &'a Checked,
@@ -34,7 +39,7 @@ struct Planner<'a> {
 
 /// Consecutive steps that all starve if the first does, which needs only `flag`.
 struct Block {
-    chores: usize,
+    head: usize,
     flag: Flag,
     /// Its steps set the flags from this one on.
     first_flag: Flag,
@@ -46,16 +51,30 @@ const UNPLACED: Slot = Slot {
     owned: NONE,
 };
 
+const PLAIN: Step = Step {
+    action: NONE,
+    first_port: 0,
+    width: 0,
+    needs: NONE,
+    starves_until: NONE,
+    reports: NONE,
+    chores: NONE,
+};
+
 /// `None` if the graph needs the general scheduler.
 pub(super) fn plan(graphs: &Arc<[Checked]>, index: usize) -> Option<Plan> {
     let graph = &graphs[index];
     if !order::is_eligible(graph, graphs) {
         return None;
     }
-    let order = order::sort(graph, graphs)?;
     let mut planner = Planner::new(graphs, index);
+
     planner.place_first_values();
-    order.into_iter().for_each(|node| planner.add(node));
+    if order::is_sorted(graph, graphs) {
+        graph.draft.node_ids().for_each(|node| planner.add(node));
+    } else {
+        (order::sort(graph, graphs)?.into_iter()).for_each(|node| planner.add(node));
+    }
     planner.finish()
 }
 
@@ -65,33 +84,36 @@ impl<'a> Planner<'a> {
         let draft = &*graph.draft;
         let actions = draft.operators.iter().zip(&graph.callees);
         let actions = actions.map(|(operator, callee)| match &operator.body {
-            Body::Kernel(kernel) => Action::Fire(kernel.clone()),
+            // SAFETY: the plan holds `graphs`, and so the kernel, and lends it only for a run.
+            Body::Kernel(kernel) => Action::Fire(unsafe { &*Arc::as_ptr(kernel) }),
             Body::Call(_) => Action::Call(callee.expect("a call has a callee") as usize),
         });
         let plan = Plan {
             checked: graphs.clone(),
             index,
-            steps: Vec::with_capacity(draft.nodes.len()),
+            steps: pages::list(draft.nodes.len()),
+            nodes: pages::list(draft.nodes.len()),
+            width: 0,
             actions: actions.collect(),
-            ports: Vec::with_capacity(draft.ports.len()),
+            ports: pages::list(draft.ports.len()),
             chores: Vec::new(),
             words: Vec::new(),
             marks: Vec::new(),
-            slots: vec![UNPLACED; draft.objects.len()],
+            slots: pages::filled(UNPLACED, draft.objects.len()),
             owned: Vec::new(),
             parameters: Vec::new(),
             remade: Vec::new(),
             results: Vec::new(),
             layout: Layout::new::<Header>(),
             first_flag: 0,
-            flags: 0,
+            flag_words: 0,
             dependencies: OnceLock::new(),
         };
         Self {
             graph,
             graphs,
             size: plan.layout.size() as u64,
-            align: plan.layout.align(),
+            align: CACHE_LINE,
             plan,
             unread: Vec::new(),
             replaced: Vec::new(),
@@ -120,7 +142,7 @@ impl<'a> Planner<'a> {
         self.drop_spent(NONE);
     }
 
-    #[inline]
+    #[inline(always)]
     fn place_first_value(&mut self, object: ObjectId, given: bool) -> Slot {
         let ty = self.graph.draft.type_of(object);
         let copied = ty.copy
@@ -138,7 +160,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Room for a value of `object` that the frame owns.
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, object: ObjectId, written: Flag) -> Slot {
         let ty = self.graph.draft.type_of(object);
         let place = self.room(ty.layout);
@@ -153,6 +175,7 @@ impl<'a> Planner<'a> {
         }
     }
 
+    #[inline(never)]
     fn own(&mut self, object: ObjectId, place: Place) -> u32 {
         let (owned, full) = (self.plan.owned.len(), self.flag());
         self.plan.owned.push(Owned {
@@ -176,16 +199,22 @@ impl<'a> Planner<'a> {
         place as Place
     }
 
+    /// The first flag of a new word.
     fn flag(&mut self) -> Flag {
-        self.plan.flags += 1;
-        self.plan.flags - 1
+        self.plan.flag_words += 1;
+        (self.plan.flag_words - 1).wrapping_mul(u64::BITS)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, node: NodeId) {
         let draft = &*self.graph.draft;
         let (ports, signature) = (draft.ports_of(node), self.graph.signature(node));
-        let first_port = self.plan.ports.len() as u32;
+        let mut step = Step {
+            action: draft.nodes[node.index()].operator,
+            first_port: self.plan.ports.len() as u32,
+            width: (ports.inputs.len() + ports.outputs.len()) as u32,
+            ..PLAIN
+        };
         let mut plain = !(signature.can_skip || signature.can_finish) && ports.after.is_empty();
         for input in ports.inputs {
             let slot = self.plan.slots[input.index()];
@@ -193,29 +222,24 @@ impl<'a> Planner<'a> {
             self.plan.ports.push(slot.place);
         }
         plain &= (ports.outputs.iter()).all(|&output| draft.type_of(output).drop.is_none());
-        let chores = if plain {
+        if plain {
             self.block = None;
             for &output in ports.outputs {
                 self.write(output, NONE);
             }
-            NONE
         } else {
-            self.add_chores(node)
-        };
-        self.plan.steps.push(Step {
-            action: draft.nodes[node.index()].operator,
-            first_port,
-            width: self.plan.ports.len() as u32 - first_port,
-            chores,
-            node: node.0,
-        });
+            self.add_chores(node, &mut step);
+        }
+        self.plan.width = self.plan.width.max(step.width as usize);
+        self.plan.steps.push(step);
+        self.plan.nodes.push(node.0);
         if !self.spent.is_empty() {
             self.drop_spent(node.0);
         }
     }
 
     /// Adds an output port. Each writer has a place of its own.
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, object: ObjectId, written: Flag) -> Slot {
         let slot = self.slot(object, written);
         self.plan.ports.push(slot.place);
@@ -226,8 +250,9 @@ impl<'a> Planner<'a> {
         slot
     }
 
-    /// Adds the outputs of a node that is not plain, and returns the index of its chores.
-    fn add_chores(&mut self, node: NodeId) -> u32 {
+    /// Adds the outputs of a node that is not plain, and completes its step.
+    #[inline(never)]
+    fn add_chores(&mut self, node: NodeId, step: &mut Step) {
         let ports = self.graph.draft.ports_of(node);
         let slots = &self.plan.slots;
         let mut needs: Vec<_> = ports
@@ -242,15 +267,19 @@ impl<'a> Planner<'a> {
             .collect();
         let takes = self.read_owned(node, !needs.is_empty());
         self.join_block(&needs);
-        let chores = Chores {
-            needs: self.list(&needs),
-            starves_until: self.plan.len() + 1,
-            lent: self.list(&lent),
-            takes: self.list(&takes),
-            marks: self.write_marked(node, &needs),
-        };
-        self.plan.chores.push(chores);
-        self.plan.chores.len() as u32 - 1
+        let marks = self.write_marked(node, &needs, step);
+        (step.needs, step.starves_until) = (*needs.first().unwrap_or(&NONE), self.plan.len() + 1);
+        let more_needs = needs.get(1..).unwrap_or_default();
+        if !(more_needs.is_empty() && lent.is_empty() && takes.is_empty() && marks.is_empty()) {
+            let chores = Chores {
+                needs: self.list(more_needs),
+                lent: self.list(&lent),
+                takes: self.list(&takes),
+                marks,
+            };
+            step.chores = self.plan.chores.len() as u32;
+            self.plan.chores.push(chores);
+        }
     }
 
     /// Counts a node's reads of values that need dropping, and returns the flags of those that it takes.
@@ -275,19 +304,16 @@ impl<'a> Planner<'a> {
         takes
     }
 
-    fn write_marked(&mut self, node: NodeId, needs: &[Flag]) -> Span {
+    fn write_marked(&mut self, node: NodeId, needs: &[Flag], step: &mut Step) -> Span {
         let (signature, first) = (self.graph.signature(node), self.plan.marks.len() as u32);
-        for (output, &object) in (0..).zip(self.graph.draft.ports_of(node).outputs) {
-            // An operator that cannot skip writes whenever it fires, so one flag can speak for both.
-            let written = match needs {
-                [] | [_] if !(signature.can_skip || signature.can_finish) => {
-                    needs.first().copied().unwrap_or(NONE)
-                }
-                _ => {
-                    let flag = self.flag();
-                    self.plan.marks.push(Mark { output, flag });
-                    flag
-                }
+        // An operator that cannot skip writes whenever it fires, so one flag can speak for both.
+        if signature.can_skip || signature.can_finish || needs.len() > 1 {
+            step.reports = self.flag();
+        }
+        for (output, &object) in (0_u32..).zip(self.graph.draft.ports_of(node).outputs) {
+            let written = match step.reports {
+                NONE => needs.first().copied().unwrap_or(NONE),
+                word => word + output.min(Outcome::LAST_SEPARATE_OUTPUT as u32),
             };
             let slot = self.write(object, written);
             if let Some(owned) = self.plan.owned.get(slot.owned as usize) {
@@ -307,13 +333,13 @@ impl<'a> Planner<'a> {
             (needs.iter()).any(|&flag| flag == block.flag || flag >= block.first_flag)
         };
         if let Some(block) = self.block.as_ref().filter(starves_with) {
-            self.plan.chores[block.chores].starves_until += 1;
+            self.plan.steps[block.head].starves_until += 1;
             return;
         }
-        self.block = (needs.len() == 1).then(|| Block {
-            chores: self.plan.chores.len(),
-            flag: needs[0],
-            first_flag: self.plan.flags,
+        self.block = needs.first().map(|&flag| Block {
+            head: self.plan.steps.len(),
+            flag,
+            first_flag: self.plan.flag_words.wrapping_mul(u64::BITS),
         });
     }
 
@@ -332,11 +358,9 @@ impl<'a> Planner<'a> {
             self.block = None;
             self.plan.steps.push(Step {
                 action: self.plan.actions.len() as u32,
-                first_port: 0,
-                width: 0,
-                chores: NONE,
-                node: behind,
+                ..PLAIN
             });
+            self.plan.nodes.push(behind);
             self.plan.actions.push(Action::Drop(owned));
         }
     }
@@ -354,10 +378,12 @@ impl<'a> Planner<'a> {
                     .collect(),
             });
         }
-        let words = (self.plan.flags as usize).div_ceil(size_of::<u64>());
+        self.plan.flag_words.checked_mul(u64::BITS)?;
+        let words = FEW_WORDS.max(self.plan.flag_words as usize);
         self.plan.first_flag = self.room(Layout::array::<u64>(words).ok()?);
         let size = i32::try_from(self.size).ok()?;
-        self.plan.layout = Layout::from_size_align(size as usize, self.align).ok()?;
+        self.plan.layout =
+            (Layout::from_size_align(size as usize, self.align).ok()?).pad_to_align();
         // The top bit of a count of steps is the board's.
         i32::try_from(self.plan.steps.len()).ok()?;
         Some(self.plan)

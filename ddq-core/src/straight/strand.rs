@@ -18,11 +18,12 @@ const MOST_CONSIDERED: usize = 16;
 
 /// The sole right to run the steps `at..end` of a frame, having run `start..at`.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct Stretch {
     pub(super) frame: Frame,
-    pub(super) start: u32,
     pub(super) at: u32,
     pub(super) end: u32,
+    pub(super) start: u32,
     /// Where it stood at `seen_when`, in nanoseconds into the run, unless that is 0.
     seen_at: u32,
     seen_when: u64,
@@ -55,6 +56,12 @@ impl Stretch {
             seen_at: start,
             seen_when: 0,
         }
+    }
+
+    /// A copy that does not read the fields just written, which would stall the processor.
+    #[inline(always)]
+    pub(super) fn copy_standing_at(&self, frame: Frame, at: u32) -> Self {
+        Self { frame, at, ..*self }
     }
 
     /// Starts to measure its steps.

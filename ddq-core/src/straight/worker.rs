@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use super::crew::Next;
 use super::desk::Owner;
 use super::frame::{Frame, Memory};
-use super::plan::{Action, Owned, Plan, Plans, Step};
+use super::plan::{Action, Owned, Plan, Plans};
 use super::run::Run;
 use super::strand::{Plea, Strand, Stretch};
 use crate::error::Cause;
@@ -16,7 +16,7 @@ use crate::kernel::Context;
 use crate::sync::lock;
 
 /// A worker reads the clock about every so many nanoseconds, and at least every so many steps.
-const BEAT: u64 = 20_000;
+const BEAT: u64 = 10_000;
 const LONGEST_STRIDE: u32 = 4096;
 
 /// How many ended frames of one graph a worker keeps for its next calls.
@@ -69,26 +69,39 @@ impl<'a> Worker<'a> {
         unsafe { &*self.plans }
     }
 
-    /// Runs the top stretch until it ends, makes a call, or may have changed.
+    /// Runs steps, into calls and back out, until a shared stretch or the run ends or the strand
+    /// may have changed. It keeps its own copy of where the top stretch stands.
     #[inline(always)]
     fn advance(&mut self, desk: &mut Desk, room: &mut [MaybeUninit<*mut u8>]) {
         let Some(Stretch {
-            frame, mut at, end, ..
+            mut frame,
+            mut at,
+            mut end,
+            ..
         }) = desk.top
         else {
             return;
         };
-        let (plan, signal) = (frame.plan(), &*self.run.signal);
-        let steps = &plan.steps[..end as usize];
-        while let Some(step) = steps.get(at as usize) {
-            let chores = plan.chores(step);
+        let (mut plan, signal) = (frame.plan(), &*self.run.signal);
+        while !signal.is_ending() {
+            if at >= end {
+                let header = frame.header();
+                let (None, Some(caller)) = (header.board.get(), header.caller.get()) else {
+                    return;
+                };
+                self.return_to(desk, caller, frame, plan);
+                (frame, plan, at, end) =
+                    (caller.frame, caller.frame.plan(), caller.at + 1, caller.end);
+                continue;
+            }
+            let step = &plan.steps[at as usize];
             // SAFETY: it is this step's turn, since the stretch stands at it.
-            if let Some(chores) = chores.filter(|chores| unsafe { frame.starves(plan, chores) }) {
-                at = chores.starves_until.min(end);
+            if let Some(next) = unsafe { frame.starves(plan, step, at) } {
+                at = next.min(end);
                 desk.stand_at(at);
                 continue;
             }
-            let knocked = match &plan.actions[step.action as usize] {
+            let knocked = match *plan.action(step) {
                 Action::Fire(kernel) => {
                     // SAFETY: as above, and its ports have their values.
                     let ports = unsafe { frame.connect(plan, step, room) };
@@ -98,26 +111,31 @@ impl<'a> Worker<'a> {
                             kernel.fire(std::ptr::null_mut(), ports, context)
                         })
                     });
-                    if let Some(chores) = chores {
-                        // SAFETY: it has just fired.
-                        unsafe { frame.publish(plan, chores, outcome) };
-                    }
+                    // SAFETY: it has just fired.
+                    unsafe { frame.publish(plan, step, outcome) };
                     if outcome.failed() {
                         self.fail(frame, at);
                     }
                     knocked
                 }
-                &Action::Call(callee) => return self.call(desk, frame, step, callee, room),
-                &Action::Drop(owned) => self.drop_spent(desk, frame, &plan.owned[owned]),
+                Action::Call(_) if frame.header().depth.get() >= self.run.call_depth => {
+                    return self.refuse_call(frame, at);
+                }
+                Action::Call(callee) => {
+                    // SAFETY: as above.
+                    let ports = unsafe { frame.connect(plan, step, room) };
+                    plan = &self.plans().graphs[callee];
+                    frame = self.call(desk, (frame, at), plan, ports);
+                    (at, end) = (0, plan.len());
+                    continue;
+                }
+                Action::Drop(owned) => self.drop_spent(desk, frame, &plan.owned[owned]),
             };
             at += 1;
             desk.stand_at(at);
             self.fuel -= 1;
             if knocked || self.fuel == 0 {
                 return self.beat(desk);
-            }
-            if signal.is_ending() {
-                return;
             }
         }
     }
@@ -131,25 +149,19 @@ impl<'a> Worker<'a> {
     }
 
     /// Begins the call that the top stretch stands at.
-    #[inline]
+    #[inline(always)]
     fn call(
         &mut self,
         desk: &mut Desk,
-        caller: Frame,
-        step: &Step,
-        callee: usize,
-        room: &mut [MaybeUninit<*mut u8>],
-    ) {
-        if caller.header().depth >= self.run.call_depth {
-            return self.refuse_call(caller, step);
-        }
-        let plan = &self.plans().graphs[callee];
-        let spare = self.spare.get_mut(callee).and_then(Vec::pop);
+        (frame, at): (Frame, u32),
+        plan: &Plan,
+        ports: &[*mut u8],
+    ) -> Frame {
+        let spare = self.spare.get_mut(plan.index).and_then(Vec::pop);
         let memory = spare.unwrap_or_else(|| Memory::new(plan));
-        // SAFETY: it is the call's turn. It takes what the callee is given, and the rest stays
-        // until the step has ended.
-        let frame =
-            unsafe { memory.begin(plan, caller.connect(caller.plan(), step, room), desk.top) };
+        let caller = desk.top.as_ref().map(|top| top.copy_standing_at(frame, at));
+        // SAFETY: the call takes what the callee is given, and the rest stays until it has ended.
+        let frame = unsafe { memory.begin(plan, ports, caller) };
         desk.top = Some(Stretch::new(frame, 0, plan.len()));
         desk.calls.push_back(frame);
         // SAFETY: it has just begun.
@@ -158,46 +170,62 @@ impl<'a> Worker<'a> {
         {
             self.run.signal.end(error);
         }
+        frame
     }
 
     /// Finds the stretch to go on with.
-    #[inline]
+    #[inline(never)]
     fn end_stretch(&mut self, desk: &mut Desk) {
-        let Some(stretch) = &desk.top else { return };
-        let frame = stretch.frame;
-        if let Some(board) = frame.header().board.get() {
-            let (next, summons) = self
-                .run
-                .crew
-                .end(board, *stretch, || self.context.is_ending());
-            self.run.obey(summons);
-            match next {
-                Next::Run(stretch) => return desk.top = Some(stretch),
-                Next::Search => return desk.top = self.run.search(self.is_caller),
-                Next::EndFrame => {}
-            }
+        let Some(Stretch { frame, .. }) = desk.top else {
+            return;
+        };
+        if let Some(board) = frame.header().board.get()
+            && !self.end_shared(desk, board)
+        {
+            return;
         }
-        desk.calls.pop_back();
-        desk.top = frame.header().caller.get();
-        match &mut desk.top {
-            Some(caller) => self.return_to(caller, frame),
-            None => self.end_run(frame),
+        match frame.header().caller.get() {
+            Some(caller) => self.return_to(desk, caller, frame, frame.plan()),
+            None => {
+                desk.top = None;
+                self.end_run(frame);
+            }
         }
     }
 
+    /// Returns whether the frame is finished.
     #[inline]
-    fn return_to(&mut self, caller: &mut Stretch, frame: Frame) {
-        let (plan, above) = (frame.plan(), caller.frame.plan());
+    fn end_shared(&mut self, strand: &mut Strand, board: u32) -> bool {
+        let stretch = strand.top.take().expect("a stretch is ending");
+        let (next, summons) = (self.run.crew).end(board, stretch, || self.context.is_ending());
+        self.run.obey(summons);
+        strand.top = match next {
+            Next::Run(stretch) => Some(stretch),
+            Next::Search => self.run.search(self.is_caller),
+            Next::EndFrame => return true,
+        };
+        false
+    }
+
+    /// Ends a finished frame, and goes on behind its call.
+    #[inline(always)]
+    fn return_to(&mut self, desk: &mut Desk, caller: Stretch, frame: Frame, plan: &Plan) {
+        let above = caller.frame.plan();
         let step = &above.steps[caller.at as usize];
-        caller.at += 1;
-        if self.wind_up(frame, plan) {
+        desk.calls.pop_back();
+        desk.top = Some(caller.copy_standing_at(caller.frame, caller.at + 1));
+        let has_results = match plan.owned.is_empty() {
+            true => !self.context.is_ending(),
+            false => self.wind_up(frame, plan),
+        };
+        if has_results {
             let rooms = caller.frame.outputs(above, step, plan.results.len());
-            let chores = above.chores(step).expect("a call can skip");
+
             // SAFETY: every step has had its turn, and the call's outputs are empty.
             unsafe {
                 caller
                     .frame
-                    .publish(above, chores, frame.return_results(plan, rooms))
+                    .publish(above, step, frame.return_results(plan, rooms))
             };
         }
         if self.spare.len() <= plan.index {
@@ -233,14 +261,14 @@ impl<'a> Worker<'a> {
 
     /// Drops all that a finished frame holds but its results, and says whether those are to be
     /// returned. If not, they are dropped too.
-    #[inline]
+    #[inline(never)]
     fn wind_up(&self, frame: Frame, plan: &Plan) -> bool {
         let clear = |owned: &Owned| {
             // SAFETY: nothing is under way in the frame, and nothing will start.
             unsafe { frame.clear(owned) }
                 .unwrap_or_else(|cause| self.fail_to_drop(frame, owned, cause));
         };
-        if !plan.owned.is_empty() && !self.context.is_ending() {
+        if !self.context.is_ending() {
             for result in &plan.results {
                 // SAFETY: every step has had its turn.
                 let last = unsafe { frame.last_value(plan, result) }.map(|slot| slot.owned);
@@ -269,7 +297,7 @@ impl<'a> Worker<'a> {
         if run.shake.is_some() {
             self.stride = 1 + (now % 3) as u32;
             run.share(strand, Plea::Regardless);
-        } else if now >= BEAT / 2 && run.crew.is_hungry() {
+        } else if now >= BEAT && run.crew.is_hungry() {
             run.share(strand, Plea::IfCostly(now));
         }
         self.fuel = self.stride;
@@ -292,8 +320,8 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
-    fn refuse_call(&self, frame: Frame, step: &Step) {
-        let (draft, call) = (frame.plan().draft(), crate::draft::NodeId(step.node));
+    fn refuse_call(&self, frame: Frame, at: u32) {
+        let (draft, call) = (frame.plan().draft(), frame.plan().node(at));
         (self.run.signal).end(failure::too_deep(
             draft,
             call,
