@@ -123,6 +123,11 @@ impl Bench {
         self.faults.extend(wrong);
     }
 
+    /// Reports why a workload could not be measured, and fails the program at its end.
+    pub fn fault(&mut self, fault: String) {
+        self.faults.push(fault);
+    }
+
     /// The figure of a row, if it was measured.
     pub fn ns(&self, workload: &str, engine: &str, threads: usize) -> Option<f64> {
         (self.rows.iter())

@@ -49,12 +49,12 @@ impl Loader {
         self
     }
 
-    /// Lets scripts use `load_so` and `load_builtin`, which are otherwise refused.
+    /// Lets scripts use `load_so`, `load_builtin` and `load_opencl`, which are otherwise refused.
     ///
     /// # Safety
     /// Loading a script then runs the initialisers of the libraries that it names, and running it
-    /// calls their functions. Those must be sound for the ports and types that the script gives
-    /// them, write to no input, and let their values be used and deleted on any thread.
+    /// calls their functions and its kernels. Those must be sound for the ports, types and sizes that
+    /// the script gives them, write to no input, and let their values be used and deleted on any thread.
     pub unsafe fn allow_native(mut self) -> Self {
         self.allows_native = true;
         self

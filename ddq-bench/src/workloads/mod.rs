@@ -5,9 +5,11 @@ use crate::bench::Bench;
 mod adaptive;
 mod dags;
 mod lumps;
+mod opencl;
 mod recursion;
 mod shapes;
 mod streams;
+mod ventus;
 
 pub struct Family {
     pub workloads: &'static [&'static str],
@@ -23,4 +25,6 @@ pub const FAMILIES: &[Family] = &[
     streams::FAMILY,
     shapes::FAMILY,
     adaptive::FAMILY,
+    ventus::FAMILY,
+    opencl::FAMILY,
 ];
