@@ -81,8 +81,12 @@ impl Mem {
             .cast::<u8>();
         // SAFETY: both are new allocations of these sizes, which `delete` frees.
         unsafe {
-            let bytes = Header::of(std::slice::from_raw_parts(start, size));
-            (header.pointer().cast::<Header>()).write(Header { start, ..bytes });
+            header.pointer().cast::<Header>().write(Header {
+                kind: PLAIN,
+                size: size as c_long,
+                capacity: size as c_long + 1,
+                start,
+            });
             Mem(Handle::new(header.release(), Some(delete)))
         }
     }

@@ -39,6 +39,10 @@ mod typed;
 // The standard operators register only if their crate is linked.
 use ddq_ops as _;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/c.md")]
+struct CManual;
+
 pub use cli::{main, main_with};
 pub use error::Error;
 #[cfg(feature = "mpi")]

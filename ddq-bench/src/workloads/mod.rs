@@ -5,6 +5,7 @@ use crate::bench::Bench;
 mod adaptive;
 mod dags;
 mod lumps;
+mod native;
 mod opencl;
 mod recursion;
 mod shapes;
@@ -22,6 +23,7 @@ pub const FAMILIES: &[Family] = &[
     dags::STENCILS,
     recursion::FAMILY,
     lumps::FAMILY,
+    native::FAMILY,
     streams::FAMILY,
     shapes::FAMILY,
     adaptive::FAMILY,

@@ -7,6 +7,7 @@ mod families;
 mod faults;
 mod kernels;
 mod limits;
+mod native;
 mod original;
 mod program;
 mod registered;

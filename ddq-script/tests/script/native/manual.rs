@@ -1,0 +1,39 @@
+//! The samples of `docs/c.md`.
+
+use std::process::Command;
+
+use crate::program::{Folder, outcome, repository};
+
+/// A block whose first line is a comment with a file's name is saved. One of `sh` is run, and the
+/// block after it is its output.
+#[test]
+fn the_samples_run() {
+    let page = std::fs::read_to_string(repository().join("docs/c.md")).unwrap();
+    let blocks: Vec<_> = page
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
+        .collect();
+    let program = std::path::Path::new(env!("CARGO_BIN_EXE_ddq-script"));
+    let path = format!(
+        "{}:{}",
+        program.parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let (mut folder, mut runs) = (Folder::new(), 0);
+    for (index, &(language, text)) in blocks.iter().enumerate() {
+        if let Some(name) = text.lines().next().unwrap().strip_prefix("// ") {
+            folder = folder.file(name, text);
+        } else if language == "sh" {
+            let mut shell = Command::new("sh");
+            shell
+                .args(["-ec", text])
+                .env("PATH", &path)
+                .env("DDQ", repository());
+            outcome(shell.current_dir(folder.path())).prints(blocks[index + 1].1);
+            runs += 1;
+        }
+    }
+    assert_eq!(runs, 2);
+}
