@@ -7,6 +7,9 @@ use crate::effects::{EffectKind, Target};
 use crate::observe::{Operator, Recorded, Sketch};
 use crate::signature::Placement;
 
+/// A mean firing, in nanoseconds, below which predictions are not to be trusted.
+const CHEAP: u64 = 5_000;
+
 pub(super) struct Costs {
     pub(super) graphs: Vec<GraphCosts>,
     /// For how many threads they are, if they were measured.
@@ -15,6 +18,8 @@ pub(super) struct Costs {
     pub(super) unknown: BTreeSet<String>,
     /// Nothing is declared for any, so each costs 1.
     pub(super) uniform: bool,
+    /// The measured firings were so short that the scheduler's own time matters.
+    pub(super) cheap: bool,
 }
 
 pub(super) struct GraphCosts {
@@ -56,8 +61,18 @@ pub(super) struct Load {
     pub(super) unit: Unit,
     pub(super) capacity: f64,
     pub(super) time: f64,
-    /// The operator that has most of that time, as its graph and its index, and how much it has.
-    pub(super) heaviest: ((usize, usize), f64),
+    /// By name, line and column, so that a family counts as one.
+    shares: BTreeMap<(String, u32, u32), Share>,
+}
+
+/// An operator, as its graph and its index, and its part of a load's time.
+type Share = ((usize, usize), f64);
+
+impl Load {
+    pub(super) fn heaviest(&self) -> Share {
+        let shares = self.shares.values().copied();
+        (shares.max_by(|a, b| a.1.total_cmp(&b.1))).expect("a load comes from an operator")
+    }
 }
 
 /// The graphs, each after those that it calls, but for recursion.
@@ -84,7 +99,10 @@ impl Costs {
     /// Each operator fires once for an item. Beside a stream, those that fire once do not count.
     pub(super) fn declared(sketches: &[Sketch], machine: &Machine) -> Self {
         let declared = |operator: &Operator| {
-            let entry = machine.operators.get(operator.name());
+            let names = [operator.name(), operator.signature.name];
+            let entry = names
+                .into_iter()
+                .find_map(|name| machine.operators.get(name));
             let latency = (operator.timing.latency).or(entry.and_then(|it| it.timing.latency));
             let issue = (operator.timing.issue).or(entry.and_then(|it| it.timing.issue));
             (latency.or(issue).zip(issue.or(latency)), entry)
@@ -138,11 +156,14 @@ impl Costs {
             threads: None,
             unknown,
             uniform,
+            cheap: false,
         }
     }
 
     /// Each operator costs its mean time, and holds a thread for all of it unless it blocks.
     pub(super) fn measured(runs: &Recorded, threads: usize) -> Self {
+        let tallies = runs.graphs.iter().flat_map(|graph| &graph.operators);
+        let (firings, time) = tallies.fold((0, 0), |(n, sum), it| (n + it.firings, sum + it.time));
         let graphs = (runs.sketches.iter().zip(&runs.graphs)).map(|(sketch, graph)| {
             let frames = graph.frames.max(1) as f64;
             let pairs = || sketch.operators.iter().zip(&graph.operators);
@@ -186,6 +207,7 @@ impl Costs {
             threads: Some(threads),
             unknown: BTreeSet::new(),
             uniform: false,
+            cheap: time < CHEAP * firings,
         }
     }
 
@@ -215,12 +237,12 @@ impl Costs {
                         unit,
                         capacity,
                         time: 0.0,
-                        heaviest: ((graph, index), time),
+                        shares: BTreeMap::new(),
                     });
                     load.time += time;
-                    if time > load.heaviest.1 {
-                        load.heaviest = ((graph, index), time);
-                    }
+                    let origin = &sketches[graph].operators[index].origin;
+                    let place = (origin.name.to_string(), origin.line, origin.column);
+                    load.shares.entry(place).or_insert(((graph, index), 0.0)).1 += time;
                 }
             }
         }

@@ -102,10 +102,8 @@ impl Analysis {
     }
 
     fn advice_on_throughput(&self, load: &Load) -> String {
-        let (name, share) = (
-            self.name(load.heaviest.0),
-            100.0 * load.heaviest.1 / load.time,
-        );
+        let (heaviest, time) = load.heaviest();
+        let (name, share) = (self.name(heaviest), 100.0 * time / load.time);
         let more = match &load.unit {
             Unit::Own(operator) => {
                 let operator = &self.sketches[0].operators[*operator];
@@ -149,6 +147,9 @@ impl Analysis {
                 count(threads as u64, "thread"),
             );
             lines.push(format!("Predicted time on {threads}: {time}"));
+        }
+        if self.costs.cheap {
+            lines.push("These firings are too short for a good prediction, which leaves out scheduling and fusion.".into());
         }
         lines
     }

@@ -83,6 +83,7 @@ impl Task {
         (self.plan, self.node, self.number, self.state, self.emits) =
             (plan, node, number, state, emits);
         (self.count, self.admitted, self.guess, self.adopted) = (0, false, false, false);
+        self.queued = None;
         self.ports.clear();
         self.cells.clear();
         self.outcomes.clear();

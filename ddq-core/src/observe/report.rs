@@ -108,10 +108,11 @@ fn graph(
         });
         write!(
             f,
-            r#"{{"id":{},"name":{},"place":{},"call":{},"firings":{},"time":{},"end":{},"level":{},"readers":{},"waits":{waits}}}"#,
+            r#"{{"id":{},"name":{},"place":{},"writes":{},"call":{},"firings":{},"time":{},"end":{},"level":{},"readers":{},"waits":{waits}}}"#,
             graph.first + index,
             Json(operator.name()),
             Json(&operator.origin.to_string()),
+            Json(&sketch.outputs(operator)),
             operator.callee.is_some(),
             tally.firings,
             tally.time,

@@ -43,6 +43,14 @@ pub(crate) struct Object {
 }
 
 impl Sketch {
+    /// The first outputs of an operator, which tell it from the others of its family.
+    pub(super) fn outputs(&self, operator: &Operator) -> String {
+        const SHOWN: usize = 3;
+        let names = (operator.writes.iter()).map(|&object| &*self.objects[object].name);
+        let more = (operator.writes.len() > SHOWN).then_some("…");
+        Vec::from_iter(names.take(SHOWN).chain(more)).join(" ")
+    }
+
     /// The main graph, then those that it calls.
     pub(crate) fn all(plans: &Plans) -> Vec<Self> {
         let mut sketches: Vec<_> = plans.graphs.iter().map(Self::new).collect();

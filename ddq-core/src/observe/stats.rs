@@ -36,7 +36,10 @@ fn operators(sketch: &Sketch, graph: &RecordedGraph, f: &mut Formatter<'_>) -> f
     let mut pairs: Vec<_> = sketch.operators.iter().zip(&graph.operators).collect();
     pairs.sort_by_key(|(_, tally)| Reverse(tally.time));
     let rows = || {
-        let head = ["operator", "at", "firings", "time", "each", "retired"].map(String::from);
+        let head = [
+            "operator", "at", "writes", "firings", "time", "each", "retired",
+        ]
+        .map(String::from);
         std::iter::once(head).chain(pairs.iter().map(|(operator, tally)| {
             let time = |divisor: u64| match (operator.callee, tally.firings) {
                 (None, 1..) => duration(tally.time as f64 / divisor as f64),
@@ -45,6 +48,10 @@ fn operators(sketch: &Sketch, graph: &RecordedGraph, f: &mut Formatter<'_>) -> f
             [
                 printable(operator.name()),
                 printable(&operator.origin.to_string()),
+                match sketch.outputs(operator) {
+                    names if names.is_empty() => "-".into(),
+                    names => printable(&names),
+                },
                 tally.firings.to_string(),
                 time(1),
                 time(tally.firings),
@@ -52,17 +59,17 @@ fn operators(sketch: &Sketch, graph: &RecordedGraph, f: &mut Formatter<'_>) -> f
             ]
         }))
     };
-    let mut widths = [0; 6];
+    let mut widths = [0; 7];
     for row in rows() {
         for (width, cell) in widths.iter_mut().zip(row) {
             *width = cell.chars().count().clamp(*width, WIDEST);
         }
     }
-    let [a, b, c, d, e, _] = widths;
-    rows().try_for_each(|[name, at, firings, time, each, end]| {
+    let [a, b, c, d, e, g, _] = widths;
+    rows().try_for_each(|[name, at, writes, firings, time, each, end]| {
         writeln!(
             f,
-            "{name:a$}  {at:b$}  {firings:>c$}  {time:>d$}  {each:>e$}  {end}"
+            "{name:a$}  {at:b$}  {writes:c$}  {firings:>d$}  {time:>e$}  {each:>g$}  {end}"
         )
     })
 }

@@ -1,5 +1,6 @@
 //! Scripts, through the program and through the library.
 
+mod analysis;
 mod cases;
 mod command_line;
 mod docs;
@@ -8,7 +9,9 @@ mod faults;
 mod kernels;
 mod limits;
 mod native;
+mod observing;
 mod original;
 mod program;
 mod registered;
+mod report;
 mod text;

@@ -2,7 +2,7 @@
 
 /**
  * Times are in nanoseconds. The user's text enters the page only as text nodes or on a canvas.
- * @typedef {{id: number, name: string, place: string, call: boolean, firings: number, time: number,
+ * @typedef {{id: number, name: string, place: string, writes: string, call: boolean, firings: number, time: number,
  *   end: string, level: number, readers: number[], waits: [string, number][]}} Operator
  * @typedef {{name: string, frames: number, path: number[], pathLatency: number, loop: number[],
  *   unread: string[], operators: Operator[]}} Graph
@@ -37,6 +37,9 @@ function element(tag, className, ...children) {
   made.append(...children);
   return made;
 }
+
+/** A line of text, with what it has between backticks set as code. @param {string} text @returns {HTMLElement} */
+const item = (text) => element("li", "", ...text.split(/`([^`]*)`/).map((part, index) => (index % 2 ? element("code", "", part) : part)));
 
 /** @param {number} time @param {number} digits @returns {string} */
 function duration(time, digits = 3) {

@@ -1,7 +1,7 @@
 
 /** Draws a graph, and returns the function that changes which. @type {(graph: Graph) => void} */
 const showGraph = (() => {
-  const [WIDTH, HEIGHT, ACROSS, DOWN] = [132, 38, 172, 56];
+  const [WIDTH, HEIGHT, ACROSS, DOWN, TALLEST] = [132, 38, 172, 56, 560];
   /** @type {HTMLCanvasElement} */
   const canvas = byId("graph");
   /** @type {Map<number, {operator: Operator, x: number, y: number, step: number}>} */
@@ -29,8 +29,13 @@ const showGraph = (() => {
       const size = Math.ceil(level.length / Math.ceil(level.length / tallest));
       return Array.from({ length: Math.ceil(level.length / size) }, (_, i) => level.slice(i * size, (i + 1) * size));
     });
-    const rows = columns.reduce((sum, column) => sum + column.length, 0) / columns.length;
-    const perBand = columns.length < 2 * rows ? columns.length : Math.max(8, Math.ceil(Math.sqrt(columns.length * (rows + 0.5) * 0.7)));
+    // Bands break arrows, so there are only as many as make the picture clearly larger.
+    const rows = columns.reduce((most, column) => Math.max(most, column.length), 1) + 0.5;
+    /** @param {number} bands */
+    const size = (bands) => Math.min(0.7, canvas.clientWidth / (Math.ceil(columns.length / bands) * ACROSS), TALLEST / (bands * rows * DOWN));
+    let bands = 1;
+    for (let more = 2; more <= columns.length; more++) if (size(more) > 1.2 * size(bands)) bands = more;
+    const perBand = Math.ceil(columns.length / bands);
     const steps = new Map(graph.path.map((id, step) => [id, step]));
     boxes = new Map();
     height = 0;
@@ -38,14 +43,14 @@ const showGraph = (() => {
       const band = columns.slice(first, first + perBand);
       const tall = Math.max(...band.map((column) => column.length));
       band.forEach((column, across) => column.forEach((operator, down) => {
-        const y = height + (down + (tall - column.length) / 2) * DOWN;
+        const y = height + (down + Math.floor((tall - column.length) / 2)) * DOWN;
         boxes.set(operator.id, { operator, x: across * ACROSS, y, step: steps.get(operator.id) ?? NaN });
       }));
       height += (tall + 0.5) * DOWN;
     }
     width = Math.max(1, Math.min(perBand || 1, columns.length)) * ACROSS;
     most = graph.operators.reduce((most, it) => Math.max(most, it.time), 1);
-    canvas.style.height = Math.min(560, Math.max(140, height + 40)) + "px";
+    canvas.style.height = Math.min(TALLEST, Math.max(140, height + 40)) + "px";
   }
 
   /** @param {CanvasRenderingContext2D} pen @param {boolean} marked Whether to draw the critical and chosen ones, or the rest. */
@@ -62,9 +67,9 @@ const showGraph = (() => {
         pen.setLineDash(back ? [5, 3] : []);
         pen.beginPath();
         pen.moveTo(x0, y0);
-        if (x1 < x0 || (x1 - x0 > ACROSS && y0 === y1)) {
+        if (x1 < x0 || x1 - x0 > ACROSS) {
           // It goes round the boxes in its way.
-          const lane = y1 + (x1 < x0 ? -DOWN : DOWN) / 2;
+          const lane = y1 + (x1 < x0 ? -DOWN / 2 + 3 : DOWN / 2 - 3);
           const [out, into] = [x0 + 14, x1 - 18];
           [[out, y0], [out, lane], [into, lane], [into, y1], [x1, y1]].forEach(([x, y]) => pen.lineTo(x, y));
         } else {
@@ -128,7 +133,7 @@ const showGraph = (() => {
     at(across, down) {
       const [x, y] = [(across - left) / scale, (down - top) / scale];
       const operator = [...boxes.values()].find((it) => x >= it.x && x <= it.x + WIDTH && y >= it.y && y <= it.y + HEIGHT)?.operator;
-      return operator && { operator, text: `${operator.name}\n${operator.place}` };
+      return operator && { operator, text: `${operator.name}\n${operator.place}\n${operator.writes}` };
     },
   });
   return (graph) => { layOut(graph); fit(); draw(); };

@@ -11,7 +11,7 @@
 
   /** @typedef {[title: string, className: string, cell: (operator: Operator) => string | Node]} Column */
   /** @type {Column[]} */
-  const NAMES = [["Operator", "name", (it) => it.name], ["At", "place", (it) => it.place]];
+  const NAMES = [["Operator", "name", (it) => it.name], ["At", "place", (it) => it.place], ["Writes", "", (it) => it.writes]];
   /** @type {Column} */
   const EACH = ["Each", "number", (it) => time(it, it.firings)];
 
@@ -29,12 +29,12 @@
   }
 
   /** @param {string} id @param {string[]} lines */
-  const list = (id, lines) => byId(id).replaceChildren(...lines.map((line) => element("li", "", line)));
+  const list = (id, lines) => byId(id).replaceChildren(...lines.map(item));
 
   function showOperators() {
     const { graph } = graphs[byId("graphs").selectedIndex];
     const wanted = byId("filter").value.toLowerCase();
-    const rows = graph.operators.filter((it) => `${it.name} ${it.place}`.toLowerCase().includes(wanted));
+    const rows = graph.operators.filter((it) => `${it.name} ${it.place} ${it.writes}`.toLowerCase().includes(wanted));
     rows.sort((a, b) => b.time - a.time);
     /** @param {Operator} operator */
     const bar = (operator) => {
@@ -48,7 +48,7 @@
       EACH,
       ["Time", "number", (it) => time(it, 1)],
       ["", "share", bar],
-      ["Waited", "", (it) => element("ul", "", ...waits(it, 2).map((line) => element("li", "", line)))],
+      ["Waited", "", (it) => element("ul", "", ...waits(it, 2).map(item))],
       ["Retired", "", (it) => it.end],
     ], rows.slice(0, shown));
     byId("more").hidden = rows.length <= shown;
