@@ -65,3 +65,7 @@ struct StandardOperatorsPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/macro.md")]
 struct MacroPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/observing.md")]
+struct ObservingPage;

@@ -32,6 +32,7 @@ mod machine;
 mod ratio;
 mod wording;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -56,7 +57,8 @@ pub struct Analysis {
     pub(crate) bounds: Vec<Bounds>,
     /// The busiest unit, if any has work.
     busiest: Option<Load>,
-    notes: Vec<Problem>,
+    /// The optimiser's notes, and how many operators at one place each is about.
+    notes: Vec<(String, usize)>,
 }
 
 impl Analysis {
@@ -86,7 +88,14 @@ impl Analysis {
     /// Adds what the optimiser did, to be shown with the rest.
     #[doc(hidden)]
     pub fn with_notes(mut self, notes: &[Problem]) -> Self {
-        self.notes.extend_from_slice(notes);
+        let mut known = HashMap::new();
+        for note in notes {
+            let index = *known.entry(note.to_string()).or_insert(self.notes.len());
+            match self.notes.get_mut(index) {
+                Some((_, times)) => *times += 1,
+                None => self.notes.push((note.to_string(), 1)),
+            }
+        }
         self
     }
 

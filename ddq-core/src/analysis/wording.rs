@@ -37,7 +37,7 @@ impl Analysis {
 
     fn latency_cause(&self, graph: usize) -> String {
         match &self.bounds[graph].limit {
-            Limit::Nothing => "no loop or state costs anything".into(),
+            Limit::Nothing => "no loop, since none costs any time".into(),
             Limit::Path => "the critical path".into(),
             Limit::State(operator) => format!("the state of {}", self.name((graph, *operator))),
             Limit::Loop(operators) => {
@@ -49,7 +49,7 @@ impl Analysis {
 
     fn throughput_cause(&self) -> String {
         let Some(Load { unit, capacity, .. }) = &self.busiest else {
-            return "no unit has any work".into();
+            return "no unit, since none is busy".into();
         };
         match unit {
             Unit::Own(operator) => format!("{}, {capacity} at a time", self.name((0, *operator))),
@@ -154,6 +154,13 @@ impl Analysis {
         lines
     }
 
+    fn notes(&self) -> impl Iterator<Item = String> {
+        self.notes.iter().map(|(note, times)| match times {
+            1 => note.clone(),
+            _ => format!("{times}× {note}"),
+        })
+    }
+
     fn remarks(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (graph, bounds) in self.bounds.iter().enumerate().skip(1).take(SHOWN) {
@@ -213,8 +220,8 @@ impl Display for Analysis {
         if !self.notes.is_empty() {
             writeln!(f, "\nOptimiser:")?;
         }
-        for note in &self.notes {
-            (note.to_string().lines()).try_for_each(|line| writeln!(f, "  {}", printable(line)))?;
+        for note in self.notes() {
+            (note.lines()).try_for_each(|line| writeln!(f, "  {}", printable(line)))?;
         }
         Ok(())
     }
@@ -235,7 +242,7 @@ pub(super) fn json(analysis: &Analysis) -> impl Display {
                 )
             })
         };
-        let notes: Vec<_> = analysis.notes.iter().map(ToString::to_string).collect();
+        let notes: Vec<_> = analysis.notes().collect();
         let predicted = analysis.predicted_time();
         let fields: [(&str, &dyn Display); 10] = [
             ("latency_bound", &analysis.latency_bound()),

@@ -134,6 +134,15 @@ fn without_streams_the_critical_path_is_the_latency_bound() {
 }
 
 #[test]
+fn the_optimiser_says_what_it_did_once_for_a_family() {
+    let analysis = analyzed("for i in 0..3 { [_y(i)] < load_op(std/real/mul) < [i 2.0] }");
+    let notes = analysis["optimizer"].as_array().unwrap();
+    let about = |note: &&Value| note.as_str().unwrap().contains("std/real/mul");
+    let note = notes.iter().find(about).unwrap().as_str().unwrap();
+    assert!(note.starts_with("3× "), "{notes:?}");
+}
+
+#[test]
 fn bad_costs_are_refused_at_their_place() {
     for value in ["-1", "\"slow\"", "1.0e300"] {
         let script = format!("f = load_op(std/int/print)  f < [1]\nf.latency = {value}");

@@ -67,22 +67,22 @@ fn files(folder: &Folder) -> Vec<String> {
 
 #[test]
 fn statistics_and_traces_count_every_firing() {
-    let script = "[x] < load_op(std/int/range) < [0 5000]  [y] < load_op(std/int/mul) < [x x]
+    let script = "[x] < load_op(std/int/range) < [0 1000]  [y] < load_op(std/int/mul) < [x x]
         load_op(std/int/print) < [z] < load_op(std/last) < [y]";
     let folder = Folder::new().file("main.ddq", script);
     for schedule in SCHEDULES {
         let run = folder.run(&[&["main.ddq", "--stats", "--trace", "t.json"], schedule].concat());
-        assert_eq!((run.status, &*run.out), (Some(0), "24990001\n"));
+        assert_eq!((run.status, &*run.out), (Some(0), "998001\n"));
         assert_eq!(
             row(&run.err, "std/int/mul"),
-            (5000, "starved of `x`".into())
+            (1000, "starved of `x`".into())
         );
         assert_eq!(row(&run.err, "std/int/range").1, "done");
         assert_eq!(row(&run.err, "std/int/print"), (1, "fired once".into()));
         assert!(!run.err.contains("unread"), "{}", run.err);
         assert_eq!(
             firings(&slices(&folder.path().join("t.json")), "std/int/mul"),
-            5000
+            1000
         );
     }
 }

@@ -98,7 +98,7 @@ fn names_stay_text_and_waits_are_shown() {
     );
     assert_eq!(seen["graphs"][1], format!("{HOSTILE}, 3 calls"));
     assert!(
-        seen["rows"].to_string().contains("for a value of `y`"),
+        seen["rows"].to_string().contains("for a value of y"),
         "{seen}"
     );
     assert!(

@@ -49,7 +49,7 @@
       ["Time", "number", (it) => time(it, 1)],
       ["", "share", bar],
       ["Waited", "", (it) => element("ul", "", ...waits(it, 2).map(item))],
-      ["Retired", "", (it) => it.end],
+      ["Retired", "", (it) => element("ul", "", item(it.end))],
     ], rows.slice(0, shown));
     byId("more").hidden = rows.length <= shown;
     byId("more").textContent = `Show more (${(rows.length - shown).toLocaleString("en")} left)`;
