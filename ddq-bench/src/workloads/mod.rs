@@ -5,6 +5,7 @@ use crate::bench::Bench;
 mod adaptive;
 mod dags;
 mod lumps;
+mod observed;
 mod native;
 mod opencl;
 mod recursion;
@@ -27,6 +28,7 @@ pub const FAMILIES: &[Family] = &[
     streams::FAMILY,
     shapes::FAMILY,
     adaptive::FAMILY,
+    observed::FAMILY,
     ventus::FAMILY,
     opencl::FAMILY,
 ];
