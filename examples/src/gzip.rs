@@ -66,17 +66,14 @@ pub fn blocks<R: Read + Send + 'static>(mut input: R) -> impl Iterator<Item = io
 pub fn deflate(
     block: Block,
     level: u32,
-    #[scratch] tables: &mut Option<(u32, Compress)>,
+    #[scratch] room: &mut Vec<u8>,
 ) -> Result<Piece, Box<dyn Error + Send + Sync>> {
     if level > 9 {
         return Err(format!("the level is {level}, and must be from 0 to 9").into());
     }
-    // Scratch outlives a run, and the next may ask for another level.
-    tables.take_if(|(made_for, _)| *made_for != level);
-    let (_, deflater) =
-        tables.get_or_insert_with(|| (level, Compress::new(Compression::new(level), false)));
+    // Not scratch: `reset` leaves old bytes in the window, which sway the choice of matches.
+    let mut deflater = Compress::new(Compression::new(level), false);
     let (history, data) = block.bytes.split_at(block.history);
-    deflater.reset();
     deflater.set_dictionary(history)?;
 
     let is_last = block.is_last;
@@ -85,20 +82,21 @@ pub fn deflate(
     } else {
         FlushCompress::Sync
     };
-    let (start, mut bytes) = (deflater.total_in(), Vec::new());
+    let start = deflater.total_in();
+    room.clear();
     loop {
-        bytes.reserve(BLOCK + BLOCK / 4);
+        room.reserve(BLOCK + BLOCK / 4);
         let rest = &data[(deflater.total_in() - start) as usize..];
-        let status = deflater.compress_vec(rest, &mut bytes, flush)?;
+        let status = deflater.compress_vec(rest, room, flush)?;
         // A flush is complete once it leaves room.
-        if status == Status::StreamEnd || bytes.len() < bytes.capacity() {
+        if status == Status::StreamEnd || room.len() < room.capacity() {
             break;
         }
     }
     let mut crc = Crc::new();
     crc.update(data);
     Ok(Piece {
-        bytes,
+        bytes: room.clone(),
         crc,
         is_last,
     })

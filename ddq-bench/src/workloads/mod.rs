@@ -8,6 +8,7 @@ mod lumps;
 mod observed;
 mod native;
 mod opencl;
+mod programs;
 mod recursion;
 mod shapes;
 mod streams;
@@ -31,4 +32,5 @@ pub const FAMILIES: &[Family] = &[
     observed::FAMILY,
     ventus::FAMILY,
     opencl::FAMILY,
+    programs::FAMILY,
 ];

@@ -40,8 +40,8 @@ impl Tiled {
 
     /// A random symmetric matrix, positive definite and the same for every side of a tile.
     pub fn sample(size: usize, side: NonZeroUsize) -> Self {
-        // The eigenvalues of the random part lie within about 0.6 √size of zero.
-        let shift = (size as f64).sqrt() + 1.0;
+        // The diagonal outweighs the rest of its row.
+        let shift = size as f64 / 2.0 + 1.0;
         Self::from_fn(size, side, |row, column| {
             let noise = fastrand::Rng::with_seed((row * size + column) as u64).f64() - 0.5;
             noise + shift * f64::from(row == column)

@@ -54,7 +54,7 @@ fn a_block_refers_back_to_the_one_before() {
 }
 
 #[test]
-fn one_graph_serves_several_levels() {
+fn the_level_matters_and_is_checked() {
     let (graph, data) = (gzip(), sample(10_000));
     let run = |level| graph.run((Cursor::new(data.clone()), Vec::new(), level));
     assert!(run(0).unwrap().len() > data.len());
