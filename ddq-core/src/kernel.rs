@@ -179,6 +179,11 @@ impl Context {
         self.signal.is_ending()
     }
 
+    /// How many threads the run fires on. An operator that splits its work should use no more.
+    pub fn threads(&self) -> usize {
+        self.signal.threads.max(1)
+    }
+
     /// Sleeps, but no longer than the run lasts. Returns whether the whole time passed.
     pub fn sleep(&self, time: Duration) -> bool {
         self.signal.sleep(time)

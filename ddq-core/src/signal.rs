@@ -24,12 +24,15 @@ pub(crate) struct Signal {
     error: Mutex<Option<Error>>,
     ended: Condvar,
     on_ending: Option<OnEnding>,
+    /// The run's threads, for its operators to see.
+    pub(crate) threads: usize,
 }
 
 impl Signal {
-    pub(crate) fn new(options: &Options) -> Arc<Self> {
+    pub(crate) fn new(options: &Options, threads: usize) -> Arc<Self> {
         let signal = Arc::new(Self {
             on_ending: options.on_ending.clone(),
+            threads,
             ..Self::default()
         });
         if let Some(cancel) = &options.cancel {

@@ -78,7 +78,10 @@ impl Runner for Simulated {
         });
         let arguments = arguments.collect::<std::io::Result<Vec<_>>>()?;
         let is_ending = || context.is_ending();
-        let options = Options::new().budget(self.budget).cancel_if(&is_ending);
+        let options = Options::new()
+            .budget(self.budget)
+            .threads(context.threads())
+            .cancel_if(&is_ending);
         (self.kernel).launch(grid?.lanes(self.lanes)?, arguments, &options)?;
         Ok(())
     }

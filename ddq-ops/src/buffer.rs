@@ -8,7 +8,6 @@ mod contents;
 mod element;
 
 use std::fmt::Write;
-use std::path::Path;
 use std::{fs, io};
 
 use ddq_core::ddq_op;
@@ -55,15 +54,15 @@ for_buffers! {
     }
 
     /// A buffer with the bytes of a file, in the host's byte order.
-    #[op(path = "std/buffer/load", outputs(buffer), blocking)]
+    #[op(path = "std/buffer/load", outputs(buffer), read("files"), blocking)]
     pub fn load<B>(path: &str) -> Result<B> {
         Ok(read_elements(path).map_err(in_file(path))?.into())
     }
 
     /// Writes a file that `load` reads. An older file is replaced only by a complete one.
-    #[op(path = "std/buffer/save", blocking)]
+    #[op(path = "std/buffer/save", write("files"), blocking)]
     pub fn save<B>(path: &str, buffer: &B) -> Result<()> {
-        replace_file(path.as_ref(), buffer.get().bytes()?).map_err(in_file(path))
+        crate::file::replace(path.as_ref(), buffer.get().bytes()?).map_err(in_file(path))
     }
 
     /// The number of elements.
@@ -81,7 +80,7 @@ for_buffers! {
     }
 
     /// Sets the element at `index`, in place.
-    #[op(path = "std/buffer/set", blocking)]
+    #[op(path = "std/buffer/set", no_effects, blocking)]
     pub fn set<B>(buffer: &mut B, index: i32, x: f64) -> Result<()> {
         let (index, x) = (position(buffer.get().len(), index)?, element(x)?);
         buffer.get_mut().write()?[index] = x;
@@ -163,19 +162,4 @@ fn read_elements<T: Element>(path: &str) -> io::Result<Vec<T>> {
         bytemuck::cast_slice_mut(&mut elements),
     )?;
     Ok(elements)
-}
-
-fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, bytes);
-    }
-    let mut draft = path.clone().into_os_string();
-    draft.push(format!(
-        ".{}.{:?}.part",
-        std::process::id(),
-        std::thread::current().id()
-    ));
-    let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, path));
-    written.inspect_err(|_| _ = fs::remove_file(&draft))
 }

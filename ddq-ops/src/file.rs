@@ -29,7 +29,7 @@ fn about(verb: &str, path: &str, error: io::Error) -> io::Error {
 }
 
 /// Writes a new file beside the old, and renames it over that.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         // A device or a pipe must not be renamed away.

@@ -34,6 +34,7 @@ impl Simd {
 pub struct Options<'a> {
     pub(crate) budget: u64,
     pub(crate) simd: Simd,
+    pub(crate) threads: usize,
     pub(crate) trace: Option<&'a (dyn Fn(&Step) + Sync)>,
     cancel: Option<&'a (dyn Fn() -> bool + Sync)>,
 }
@@ -44,6 +45,7 @@ impl<'a> Options<'a> {
         Self {
             budget: limits::DEFAULT_BUDGET,
             simd: Simd::Avx512,
+            threads: usize::MAX,
             trace: None,
             cancel: None,
         }
@@ -61,6 +63,11 @@ impl<'a> Options<'a> {
             cancel: Some(test),
             ..self
         }
+    }
+
+    /// Uses at most this many threads of the pool, counting the calling one.
+    pub const fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
 
     /// Uses no better host instructions than these.

@@ -62,7 +62,7 @@ pub(crate) unsafe fn run(
         recorder.and_then(|recorder| recorder.begin(plans, options.as_written, pool.threads));
     let run = Arc::new(Run {
         plans,
-        signal: Signal::new(options),
+        signal: Signal::new(options, pool.threads),
         crew: Crew::new(pool.threads),
         gate: Gate::new(&plans.resources),
         parallel: pool.threads > 1 || plans.blocks,

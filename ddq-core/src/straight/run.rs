@@ -66,7 +66,7 @@ pub(crate) unsafe fn run(
     let run = Arc::new(Run {
         plans: plans.into(),
         results: results.into(),
-        signal: Signal::new(options),
+        signal: Signal::new(options, pool.threads),
         crew: Crew::new(pool.threads),
         call_depth: options.call_depth_or_default(),
         shake: options.shake.clone(),

@@ -1,6 +1,8 @@
+use std::collections::HashSet;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use ddq_core::{ErrorKind, Graph, Options, ddq, ddq_op};
+use ddq_core::{Context, ErrorKind, Graph, Options, ddq, ddq_op};
 use ddq_devices::Buffer;
 
 #[test]
@@ -114,4 +116,32 @@ fn a_timeout_stops_a_kernel() {
         graph.run_with((), &options).unwrap_err().kind(),
         ErrorKind::TimedOut
     );
+}
+
+#[test]
+fn a_launch_keeps_to_the_threads_of_its_run() {
+    #[ddq_op]
+    fn threads_of_launch(context: &Context) -> Result<(usize, usize), ddq_ventus::Error> {
+        let seen = Mutex::new(HashSet::new());
+        let note = || {
+            seen.lock().unwrap().insert(std::thread::current().id());
+            false
+        };
+        let text = "count: li t0, 50000; 1: addi t0, t0, -1; bnez t0, 1b; ret";
+        let kernel = ddq_ventus::Program::from_assembly(text)?.kernel("count")?;
+        let options = ddq_ventus::Options::new().threads(context.threads());
+        kernel.launch(
+            ddq_ventus::Grid::with_local(&[16], &[1])?,
+            [],
+            &options.cancel_if(&note),
+        )?;
+        Ok((context.threads(), seen.into_inner().unwrap().len()))
+    }
+    let graph = ddq! { [allowed used] < newop  [allowed used] < threads_of_launch };
+    let run = |threads| {
+        graph
+            .run_with((), &Options::new().threads(threads))
+            .unwrap()
+    };
+    assert_eq!((run(1), run(3).0), ((1, 1), 3));
 }

@@ -92,11 +92,11 @@ impl Job<'_> {
         self.regions.sort_unstable_by_key(|region| region.base);
 
         let groups: u64 = self.groups.iter().map(|&n| u64::from(n)).product();
-        let alone = groups <= 1 || self.options.trace.is_some();
+        let alone = groups <= 1 || self.options.threads <= 1 || self.options.trace.is_some();
         let threads = if alone {
             1
         } else {
-            groups.min(rayon::current_num_threads() as u64)
+            groups.min(rayon::current_num_threads().min(self.options.threads) as u64)
         };
         let [next, instructions, failed] = [0, 0, u64::MAX].map(AtomicU64::new);
         let progress = Progress {
