@@ -105,7 +105,7 @@ fn tree() -> Predecessors {
 
 fn eight_wide() -> Predecessors {
     let before = |i: usize| match i.checked_sub(8) {
-        Some(above) => (above - usize::from(i % 8 > 0)..=above + usize::from(i % 8 < 7)).collect(),
+        Some(above) => (above - (i % 8).min(1)..=above + usize::from(i % 8 < 7)).collect(),
         None => vec![],
     };
     (0..8 * 2000).map(before).collect()

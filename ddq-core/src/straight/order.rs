@@ -37,11 +37,12 @@ fn is_simple(operator: &Operator) -> bool {
     let signature = operator.signature;
     let mut fills = (0..=signature.outputs.len()).map(|output| signature.fill(output));
     let mut effects = signature.effects.list.iter();
-    signature.placement == Placement::Pool
-        && !(signature.stateful || signature.can_keep_inputs() || signature.emits_at_end)
-        && !fills.any(|fill| fill == Some(Fill::Reuse))
-        && !effects.any(|effect| matches!(effect.target, Target::Resource { .. }))
-        && !matches!(&operator.body, Body::Kernel(kernel) if kernel.state_type().is_some())
+    let has_state = signature.stateful
+        || matches!(&operator.body, Body::Kernel(kernel) if kernel.state_type().is_some());
+    let may_fire_again = signature.can_keep_inputs() || signature.emits_at_end;
+    let reuses = fills.any(|fill| fill == Some(Fill::Reuse));
+    let claims = effects.any(|effect| matches!(effect.target, Target::Resource { .. }));
+    signature.placement == Placement::Pool && !(has_state || may_fire_again || reuses || claims)
 }
 
 /// Whether a link takes a value away from the object's other readers.

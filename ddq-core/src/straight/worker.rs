@@ -164,8 +164,8 @@ impl<'a> Worker<'a> {
         let frame = unsafe { memory.begin(plan, ports, caller) };
         desk.top = Some(Stretch::new(frame, 0, plan.len()));
         desk.calls.push_back(frame);
-        // SAFETY: it has just begun.
         if !plan.remade.is_empty()
+            // SAFETY: it has just begun.
             && let Err(error) = unsafe { frame.remake_literals() }
         {
             self.run.signal.end(error);

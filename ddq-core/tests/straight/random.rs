@@ -161,6 +161,9 @@ fn route(x: u64, token: Token) -> (Option<Token>, Option<Token>) {
 
 type Sample = Graph<(Ref<Probe>, u64, Token), (u64, Token)>;
 
+/// Operators are added in another order than that in which values flow.
+type Addition = Box<dyn FnOnce(&mut Builder)>;
+
 struct Dice {
     state: u64,
     ids: u64,
@@ -181,7 +184,7 @@ impl Dice {
         let mut graph = Builder::new();
         let (probe, number, token) = (graph.object(), graph.object(), graph.object());
         let (mut numbers, mut tokens) = (vec![number], vec![token]);
-        let mut additions: Vec<Box<dyn FnOnce(&mut Builder)>> = Vec::new();
+        let mut additions: Vec<Addition> = Vec::new();
         macro_rules! later {
             ($op:expr, $inputs:expr, $outputs:expr) => {{
                 let (op, inputs, outputs) = ($op, $inputs, $outputs);
