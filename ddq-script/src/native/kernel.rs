@@ -1,6 +1,7 @@
 //! Fires a C function.
 
 use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,7 +12,7 @@ use ddq_core::raw::{Cause, Kernel, Outcome, ValueType};
 use super::Host;
 use super::fork::Helper;
 use super::library::{Call, Function};
-use super::port::{Aside, Port};
+use super::port::{Aside, Form, Port};
 
 pub(super) const OK: c_int = 0;
 const READ_PARTIAL: c_int = 1;
@@ -39,6 +40,8 @@ struct Instance {
     /// How many times in a row it has returned "again".
     idle: u32,
     helper: Option<Helper>,
+    /// Where C writes the only output, and its size, once `call_on_word` will do.
+    word: Option<(*mut c_void, usize)>,
 }
 
 // SAFETY: `allow_native` vouches that an instance's data may move between threads.
@@ -51,20 +54,18 @@ unsafe impl Kernel for CKernel {
         let instance = unsafe { &mut *state.cast::<Instance>() };
         let turn = (self.host == Host::Direct).then(Turn::take);
         // SAFETY: the ports are this kernel's.
-        let code = unsafe { self.call(instance, ports, context) };
+        let code = unsafe {
+            match instance.word {
+                Some((word, 4)) => self.call_on_word::<u32>(instance, ports, word),
+                Some((word, _)) => self.call_on_word::<u64>(instance, ports, word),
+                None => self.call(instance, ports, context),
+            }
+        };
         drop(turn);
         let idle = std::mem::take(&mut instance.idle);
         match code {
             Ok(OK) => Outcome::OK,
-            Ok(READ_PARTIAL) => Outcome::KEEP,
-            Ok(WRITE_PARTIAL) => Outcome::SKIP_ALL,
-            Ok(AGAIN) => {
-                instance.idle = self.back_off(idle + 1, context);
-                Outcome::KEEP | Outcome::SKIP_ALL
-            }
-            Ok(DONE) => Outcome::DONE,
-            Ok(code) => context.fail(format!("{} returned the error code {code}", self.function)),
-            Err(cause) => context.fail(cause),
+            other => self.conclude(other, idle, instance, context),
         }
     }
 
@@ -80,6 +81,7 @@ unsafe impl Kernel for CKernel {
             asides: counts.map(|count| (0..count).map(|_| Aside::default()).collect()),
             idle: 0,
             helper: None,
+            word: None,
         };
         // SAFETY: it is empty room for the state's type.
         unsafe { state.cast::<Instance>().write(instance) }
@@ -94,7 +96,7 @@ unsafe impl Kernel for CKernel {
 
 impl CKernel {
     /// Ports that have one storage get one pointer: that of the first output among them.
-    #[inline]
+    #[inline(never)]
     unsafe fn call(
         &self,
         instance: &mut Instance,
@@ -147,7 +149,88 @@ impl CKernel {
                     code = code.and(Err(cause));
                 }
             }
+            instance.word = self
+                .word_size()
+                .filter(|_| !written[0].pointer().is_null())
+                .map(|size| (written[0].pointer(), size));
             code
+        }
+    }
+
+    /// The size of the output, if there is one, of 4 or 8 bytes, and all ports are plain.
+    fn word_size(&self) -> Option<usize> {
+        let is_plain = |port: &Port| matches!(port.form, Form::Plain(_));
+        let [
+            Port {
+                form: Form::Plain(ty),
+                ..
+            },
+        ] = self.outputs[..]
+        else {
+            return None;
+        };
+        let fits = self.host != Host::Fork && self.inputs.iter().all(is_plain);
+        Some(ty.layout().size()).filter(|size| fits && matches!(size, 4 | 8))
+    }
+
+    /// What `call` comes to in that case, which is where its cost would show.
+    #[inline(always)]
+    unsafe fn call_on_word<W>(
+        &self,
+        instance: &mut Instance,
+        ports: &[*mut u8],
+        word: *mut c_void,
+    ) -> Result<c_int, String> {
+        let ([inputs, outputs], own) = (&mut instance.pointers, word.cast::<MaybeUninit<W>>());
+        // SAFETY: as in `call`. The last port is the output, which like `word` has the size of a `W`.
+        unsafe {
+            let (&target, sources) = ports.split_last().unwrap_unchecked();
+            let value = target.cast::<MaybeUninit<W>>();
+            own.write_unaligned(value.read_unaligned());
+            for (index, &source) in sources.iter().enumerate() {
+                // A volatile store keeps this short loop from being vectorised.
+                inputs
+                    .as_mut_ptr()
+                    .add(index)
+                    .write_volatile(if source == target {
+                        word
+                    } else {
+                        source.cast()
+                    });
+            }
+            let output = outputs.as_mut_ptr();
+            *output = word;
+            let code = (self.call)(inputs.as_mut_ptr(), output, &mut instance.attribute);
+            if *output == word {
+                value.write_unaligned(own.read_unaligned());
+                return Ok(code);
+            }
+            instance.word = None;
+            let aside = &mut instance.asides[1][0];
+            self.outputs[0].close(target, aside, *output, inputs, publishes(code))?;
+            Ok(code)
+        }
+    }
+
+    /// What any result but `OK` means.
+    #[inline(never)]
+    fn conclude(
+        &self,
+        code: Result<c_int, String>,
+        idle: u32,
+        instance: &mut Instance,
+        context: &mut Context,
+    ) -> Outcome {
+        match code {
+            Ok(READ_PARTIAL) => Outcome::KEEP,
+            Ok(WRITE_PARTIAL) => Outcome::SKIP_ALL,
+            Ok(AGAIN) => {
+                instance.idle = self.back_off(idle + 1, context);
+                Outcome::KEEP | Outcome::SKIP_ALL
+            }
+            Ok(DONE) => Outcome::DONE,
+            Ok(code) => context.fail(format!("{} returned the error code {code}", self.function)),
+            Err(cause) => context.fail(cause),
         }
     }
 

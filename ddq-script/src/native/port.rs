@@ -79,6 +79,12 @@ impl Default for Aside {
     }
 }
 
+impl Aside {
+    pub fn pointer(&self) -> *mut c_void {
+        self.value.pointer()
+    }
+}
+
 impl Port {
     /// Writes a first value for an output. `new` waits for the firing, and so for its thread.
     ///
