@@ -42,7 +42,7 @@ pub use options::{Cancel, Options};
 #[doc(inline)]
 pub use typed::{
     Arguments, Borrowed, Builder, Called, Connects, Fallible, Flow, Graph, Instance, IntoOp, Many,
-    Object, Op, Ref, Terminals, called,
+    Object, Op, Ref, Running, Terminals, Values, called,
 };
 
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.
@@ -50,11 +50,11 @@ pub use typed::{
 pub mod raw {
     pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
-    pub use crate::engine::{Arrival, Remote, Trip};
+    pub use crate::engine::{Arrival, Remote, Trip, next_firing_is_prompt};
     pub use crate::error::{Cause, Problem, catch};
     pub use crate::failure::with_sources;
     pub use crate::kernel::{Kernel, Outcome};
-    pub use crate::observe::file::{check_writable, write_whole};
+    pub use crate::observe::file::{WholeFile, check_writable, write_whole};
     pub use crate::observe::timeline::{Span, Timeline, Track};
     pub use crate::observe::trace::write_trace;
     pub use crate::origin::{Origin, Text};

@@ -17,6 +17,8 @@ pub struct Options {
     pub(crate) as_written: bool,
     pub(crate) timeout: Option<Duration>,
     pub(crate) cancel: Option<Cancel>,
+    /// Held by the future or iterator that the run belongs to.
+    pub(crate) owner: Option<Cancel>,
     pub(crate) call_depth: Option<u32>,
     pub(crate) on_ending: Option<OnEnding>,
     pub(crate) recorder: Option<Recorder>,

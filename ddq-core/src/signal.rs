@@ -35,7 +35,7 @@ impl Signal {
             threads,
             ..Self::default()
         });
-        if let Some(cancel) = &options.cancel {
+        for cancel in options.cancel.iter().chain(&options.owner) {
             cancel.watch(&signal);
         }
         if let Some(timeout) = options.timeout

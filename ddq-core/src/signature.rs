@@ -89,6 +89,11 @@ pub enum Placement {
 }
 
 impl Signature {
+    /// Whether `:=` calls it, if it is a graph. That a standard operator is one must not show.
+    pub fn is_called_by_define(&self) -> bool {
+        !self.name.starts_with("std/")
+    }
+
     /// No ports, no state and undeclared effects: the base for `Signature { .., ..Signature::PLAIN }`.
     pub const PLAIN: Self = Self {
         name: "",

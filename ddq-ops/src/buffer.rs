@@ -62,7 +62,7 @@ for_buffers! {
     /// Writes a file that `load` reads. An older file is replaced only by a complete one.
     #[op(path = "std/buffer/save", write("files"), blocking)]
     pub fn save<B>(path: &str, buffer: &B) -> Result<()> {
-        crate::file::replace(path.as_ref(), buffer.get().bytes()?).map_err(in_file(path))
+        crate::file::replace(path.as_ref(), buffer.get().bytes()?)
     }
 
     /// The number of elements.

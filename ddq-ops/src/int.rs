@@ -1,31 +1,10 @@
 //! `std/int`: 32-bit integers. Overflow and division by zero fail the run.
 
-use std::{fmt, io};
+use std::io;
 
 use ddq_core::{Flow, ddq_op};
 
-/// An operation on two integers that has no 32-bit result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ArithmeticError {
-    a: i32,
-    symbol: char,
-    b: i32,
-}
-
-impl fmt::Display for ArithmeticError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { a, symbol, b } = self;
-        // Nothing overflows when `b` is zero.
-        let what = if *b == 0 {
-            "division by zero"
-        } else {
-            "32-bit overflow"
-        };
-        write!(f, "{what} in {a} {symbol} {b}")
-    }
-}
-
-impl std::error::Error for ArithmeticError {}
+pub use crate::arithmetic::ArithmeticError;
 
 /// `a + b`.
 #[ddq_op(path = "std/int/add", outputs(c), pure, foldable)]
@@ -124,4 +103,16 @@ pub fn lessthan(a: i32, b: i32) -> Flow<((),)> {
 #[inline]
 pub fn range(lo: i32, hi: i32) -> impl Iterator<Item = i32> {
     lo..hi
+}
+
+/// Reads a decimal integer, with any spaces around it.
+#[ddq_op(path = "std/int/parse", outputs(x), pure)]
+pub fn parse(text: &str) -> Result<i32, String> {
+    crate::parse::number(text, "a 32-bit integer")
+}
+
+/// `x` in decimal.
+#[ddq_op(path = "std/int/to_str", outputs(text), pure)]
+pub fn to_str(x: i32) -> String {
+    x.to_string()
 }

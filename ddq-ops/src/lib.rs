@@ -8,22 +8,33 @@
 //! ```
 
 mod any;
+mod arithmetic;
+pub mod bool;
 pub mod buffer;
 mod cloning;
+mod decode;
+mod feed;
 pub mod file;
 #[doc(hidden)]
 pub mod handle;
 pub mod int;
+pub mod long;
 pub mod mem;
 pub mod obj;
 mod output;
+mod parse;
+pub mod process;
 mod publish;
+mod reader;
 pub mod real;
+pub mod stdin;
 pub mod str;
 pub mod time;
 pub mod types;
+mod wait;
 
-pub use any::{branch, filter, last, take};
+pub use any::{branch, count, filter, last, take};
 pub use buffer::Buffer;
 pub use cloning::clone;
+pub use feed::{Items, each, receive};
 pub use publish::noop;

@@ -101,6 +101,34 @@ pub fn print(x: f64) -> io::Result<()> {
     crate::output::line(General(x))
 }
 
+/// Emits the sum of all values of `x`, added in order, when `x` ends.
+#[ddq_op(path = "std/real/sum", outputs(total), pure, at_end = |total| Some(*total), writes_once)]
+#[inline]
+pub fn sum(x: f64, #[state] total: &mut f64) -> Option<f64> {
+    *total += x;
+    None
+}
+
+/// Reads a number such as `-1.5` or `2e-3`, with any spaces around it.
+#[ddq_op(path = "std/real/parse", outputs(x), pure)]
+pub fn parse(text: &str) -> Result<f64, String> {
+    crate::parse::number(text, "a number")
+}
+
+/// The fewest digits that read back as `x`.
+#[ddq_op(path = "std/real/to_str", outputs(text), pure)]
+pub fn to_str(x: f64) -> String {
+    format!("{x:?}")
+}
+
+/// `x` with this many digits after the point, from 0 to 255.
+#[ddq_op(path = "std/real/fixed", outputs(text), pure)]
+pub fn fixed(x: f64, digits: i32) -> Result<String, String> {
+    let digits =
+        u8::try_from(digits).map_err(|_| format!("{digits} digits are not from 0 to 255"))?;
+    Ok(format!("{x:.*}", usize::from(digits)))
+}
+
 /// Displays as `%.17g`.
 struct General(f64);
 

@@ -8,6 +8,10 @@ use ddq_core::{Many, ddq_op};
 use crate::handle::Handle;
 use crate::mem::{self, Mem};
 
+mod strings;
+
+pub use strings::*;
+
 /// A string in the form that C operators use, so it passes to and from them without a copy.
 #[repr(transparent)]
 pub struct Text(Handle);

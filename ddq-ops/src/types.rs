@@ -6,6 +6,8 @@ pub use crate::buffer::aliases as buffer;
 
 /// `std/int`
 pub type int = i32;
+/// `std/long`
+pub type long = i64;
 /// `std/real`
 pub type real = f64;
 /// `std/bool`

@@ -69,3 +69,7 @@ struct MacroPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/observing.md")]
 struct ObservingPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct EmbeddingPage;

@@ -4,9 +4,10 @@ use crate::bench::Bench;
 
 mod adaptive;
 mod dags;
+mod embedding;
 mod lumps;
-mod observed;
 mod native;
+mod observed;
 mod opencl;
 mod programs;
 mod recursion;
@@ -30,6 +31,7 @@ pub const FAMILIES: &[Family] = &[
     shapes::FAMILY,
     adaptive::FAMILY,
     observed::FAMILY,
+    embedding::FAMILY,
     ventus::FAMILY,
     opencl::FAMILY,
     programs::FAMILY,

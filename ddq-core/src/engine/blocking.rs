@@ -1,5 +1,6 @@
 //! Threads outside the pool, for operators that block. There is one for each such firing under way.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -23,6 +24,23 @@ static OUTSIDE: Mutex<Outside> = Mutex::new(Outside {
     idle: 0,
 });
 static ARRIVED: Condvar = Condvar::new();
+
+thread_local! {
+    static PROMPT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Called within a firing of a blocking operator, says that its next firing will be quick, as when
+/// it has the next line in a buffer. That firing then needs no thread of its own.
+#[inline]
+pub fn next_firing_is_prompt() {
+    PROMPT.set(true);
+}
+
+/// Whether that has been said on this thread since the last call.
+#[inline]
+pub(super) fn take_promptness() -> bool {
+    PROMPT.replace(false)
+}
 
 /// Starts a task on a thread of its own, or gives it back.
 pub(super) fn start(run: &Arc<Run>, task: Box<Task>) -> Result<(), (Box<Task>, std::io::Error)> {

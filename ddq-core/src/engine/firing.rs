@@ -321,6 +321,7 @@ impl State {
     #[inline]
     fn apply(&mut self, plan: &Plan, task: &Task, mut cause: Option<Cause>) {
         let (id, node) = (task.node, plan.node(task.node));
+        self.nodes[id.index()].prompt = task.prompt;
         if !self.guesses.is_empty() {
             let foreseen = task
                 .outcomes

@@ -103,6 +103,8 @@ pub(super) struct NodeState {
     pub(super) stalled: bool,
     pub(super) retired: bool,
     pub(super) fired: bool,
+    /// It blocks, but has said that its next firing will not.
+    pub(super) prompt: bool,
     pub(super) on_agenda: bool,
     pub(super) deferred: bool,
     /// Scratch for the search for a set that starves itself.

@@ -21,5 +21,6 @@ mod trip;
 mod watch;
 mod worker;
 
+pub use blocking::next_firing_is_prompt;
 pub(crate) use run::run;
 pub use trip::{Arrival, Remote, Trip};

@@ -23,6 +23,8 @@ pub(super) struct Task {
     pub(super) emits: bool,
     /// It holds the resources that it claims.
     pub(super) admitted: bool,
+    /// Its operator blocks, but has said that the firing after this one will not.
+    pub(super) prompt: bool,
     /// In a recorded run, when it was handed out.
     pub(super) queued: Option<u64>,
     pub(super) state: *mut u8,
@@ -56,6 +58,7 @@ impl Default for Task {
             depth: 0,
             emits: false,
             admitted: false,
+            prompt: false,
             guess: false,
             adopted: false,
             cause: None,
@@ -84,6 +87,7 @@ impl Task {
             (plan, node, number, state, emits);
         (self.count, self.admitted, self.guess, self.adopted) = (0, false, false, false);
         self.queued = None;
+        self.prompt = false;
         self.ports.clear();
         self.cells.clear();
         self.outcomes.clear();

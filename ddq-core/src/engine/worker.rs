@@ -165,7 +165,13 @@ impl Worker {
             stopwatch.start(task);
         }
         let start = timed.then(Instant::now);
-        if task.fire(node, &mut self.context) {
+        let blocks = node.signature.placement == Placement::Blocking;
+        if blocks {
+            blocking::take_promptness();
+        }
+        let failed = task.fire(node, &mut self.context);
+        task.prompt = blocks && blocking::take_promptness();
+        if failed {
             let cause = self.context.take_cause();
             match task.guess || node.ahead.tentative {
                 true => task.cause = Some(cause),

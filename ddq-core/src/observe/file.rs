@@ -6,22 +6,59 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Writes beside `path`, and then takes its place. A device or a pipe is just written to.
+/// A file that takes the place of the old one when it is finished, and otherwise leaves no trace.
+/// A device or a pipe is just written to. Its errors name the path.
+pub struct WholeFile {
+    path: PathBuf,
+    place: Place,
+}
+
+enum Place {
+    Beside(Beside),
+    Stream(File),
+}
+
+impl WholeFile {
+    /// Starts a file for `path`.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let place = Beside::new(path).and_then(|beside| match beside {
+            Some(beside) => Ok(Place::Beside(beside)),
+            None => File::options().append(true).open(path).map(Place::Stream),
+        });
+        Ok(Self {
+            place: place.map_err(|cause| blame(path, cause))?,
+            path: path.to_owned(),
+        })
+    }
+
+    /// Puts it in place.
+    pub fn finish(&mut self) -> io::Result<()> {
+        let Place::Beside(beside) = &self.place else {
+            return Ok(());
+        };
+        (beside.file.sync_all())
+            .and_then(|()| fs::rename(&beside.path, &beside.target))
+            .map_err(|cause| blame(&self.path, cause))
+    }
+}
+
+impl Write for WholeFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (Place::Beside(Beside { file, .. }) | Place::Stream(file)) = &mut self.place;
+        file.write(bytes).map_err(|cause| blame(&self.path, cause))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Writes `contents` as a [`WholeFile`].
 pub fn write_whole(path: &Path, contents: impl Display) -> io::Result<()> {
-    let write = |file: &File| {
-        let mut writer = BufWriter::new(file);
-        write!(writer, "{contents}")?;
-        writer.flush()
-    };
-    let written = Beside::new(path).and_then(|beside| match beside {
-        Some(beside) => {
-            write(&beside.file)?;
-            beside.file.sync_data()?;
-            fs::rename(&beside.path, &beside.target)
-        }
-        None => write(&File::options().append(true).open(path)?),
-    });
-    written.map_err(|cause| blame(path, cause))
+    let mut writer = BufWriter::new(WholeFile::create(path)?);
+    write!(writer, "{contents}")?;
+    writer.flush()?;
+    writer.get_mut().finish()
 }
 
 /// Whether [`write_whole`] is likely to succeed. It changes nothing.
@@ -55,7 +92,11 @@ impl Beside {
                 return Ok(None);
             }
             Some(old) if !old.is_file() => return Ok(None),
-            Some(_) => fs::canonicalize(path)?,
+            Some(_) => {
+                // Renaming would get round a file's write protection.
+                File::options().write(true).open(path)?;
+                fs::canonicalize(path)?
+            }
             None if path.file_name().is_none() => return Err(io::ErrorKind::InvalidFilename.into()),
             None => path.to_owned(),
         };

@@ -62,7 +62,7 @@ impl Composite {
 impl Body for Composite {
     unsafe fn place(
         &self,
-        _: &'static Signature,
+        signature: &'static Signature,
         called: bool,
         draft: &mut Draft,
         ports: Ports,
@@ -70,7 +70,7 @@ impl Body for Composite {
     ) -> Placed {
         let origin = origin.intern(draft);
         let origin = draft.origins[origin.0 as usize].clone();
-        if called {
+        if called && signature.is_called_by_define() {
             return Placed::Call(draft.call(self.0.clone(), ports, origin));
         }
         if let Some(inner) = self.make_unless_recursive() {

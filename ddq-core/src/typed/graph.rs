@@ -60,6 +60,22 @@ impl<A, R> Graph<A, R> {
         }
     }
 
+    /// A graph that takes the same arguments and has no results.
+    ///
+    /// # Safety
+    /// `draft` has the parameters of this graph, and no results.
+    pub(super) unsafe fn with_draft(&self, draft: Draft) -> Graph<A, ()> {
+        Graph {
+            inner: Arc::new(Inner {
+                draft: draft.finish(),
+                program: OnceLock::new(),
+                parameter_offsets: self.inner.parameter_offsets,
+                result_offsets: &[],
+            }),
+            types: PhantomData,
+        }
+    }
+
     /// The graph as written.
     #[doc(hidden)]
     pub fn draft(&self) -> &Arc<Draft> {

@@ -71,14 +71,19 @@ fn division_is_speculatable_for_safe_constants() {
     assert!(effects.is_empty() && !effects.is_pure());
 }
 
+/// A graph has the effects of its operators.
+fn is_graph(entry: &ddq_core::registry::Entry) -> bool {
+    matches!(entry.code(None), Ok(ddq_core::registry::Code::Graph(_)))
+}
+
 #[test]
 fn every_standard_operator_declares_its_effects() {
     let mut standard = ddq_core::registry::entries();
-    standard.retain(|entry| entry.path().starts_with("std/"));
+    standard.retain(|entry| entry.module.starts_with("ddq_ops"));
     assert!(standard.len() >= 33);
     for entry in standard {
         assert!(
-            entry.signature.effects.declared && !entry.doc.is_empty(),
+            (entry.signature.effects.declared || is_graph(entry)) && !entry.doc.is_empty(),
             "{}",
             entry.path()
         );

@@ -4,6 +4,7 @@ mod builder;
 mod common;
 mod drops;
 mod effects;
+mod embedding;
 mod kinds;
 mod registered;
 mod standard;

@@ -101,7 +101,9 @@ impl Code for Registered {
                     draft.shared_operator(self.entry.signature, kernel, ports, origin)
                 })
             }
-            registry::Code::Graph(callee) if operator.called => {
+            registry::Code::Graph(callee)
+                if operator.called && self.entry.signature.is_called_by_define() =>
+            {
                 Placed::Call(draft.call(callee.clone(), ports, origin))
             }
             registry::Code::Graph(callee) => {

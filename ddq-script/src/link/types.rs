@@ -26,6 +26,7 @@ fn standard() -> impl Iterator<Item = (&'static str, ValueType)> {
     let buffers = ddq_ops::buffer::types().map(|(path, ty, _)| (path, ty));
     [
         ("std/int", value_type::<i32>()),
+        ("std/long", value_type::<i64>()),
         ("std/real", value_type::<f64>()),
         ("std/bool", value_type::<bool>()),
         ("std/str", value_type::<String>()),

@@ -190,9 +190,6 @@ fn a_closed_pipe_ends_the_run_quietly() {
 fn an_interrupt_has_status_130() {
     let folder = Folder::new().file("endless.ddq", ENDLESS);
     let mut child = endless(&folder);
-    let signal = std::process::Command::new("sh")
-        .args(["-c", "kill -INT $0", &child.id().to_string()])
-        .status();
-    assert!(signal.unwrap().success());
+    crate::program::interrupt(&child);
     assert_eq!(wait(&mut child).code(), Some(130));
 }

@@ -8,10 +8,13 @@ mod families;
 mod faults;
 mod kernels;
 mod limits;
+mod lines;
 mod native;
 mod observing;
 mod original;
 mod program;
+#[cfg(unix)]
+mod programs;
 mod registered;
 mod report;
 mod text;

@@ -119,3 +119,16 @@ impl Folder {
 pub fn script(text: impl AsRef<[u8]>) -> Outcome {
     Folder::new().main(text)
 }
+
+/// Does what Ctrl-C does.
+#[cfg(unix)]
+pub fn interrupt(child: &Child) {
+    let arguments = ["-c", "kill -INT $0", &child.id().to_string()];
+    assert!(
+        Command::new("sh")
+            .args(arguments)
+            .status()
+            .unwrap()
+            .success()
+    );
+}

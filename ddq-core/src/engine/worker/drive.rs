@@ -100,7 +100,9 @@ impl Worker {
                 continue;
             }
 
-            if !self.fires_here(plan, held, id) {
+            let own = &held.state.nodes[id.index()];
+            let prompt = own.prompt && own.running() == 0 && own.ending.is_none();
+            if !prompt && !self.fires_here(plan, held, id) {
                 self.start_task(plan, held, id, from_agenda.is_some());
                 continue;
             }
