@@ -251,7 +251,8 @@ impl OpenType {
                     self.convert(deser, "deser", &mut (&raw mut header).cast(), value)
                 }
                 (None, Some(size)) if size == bytes.len() => {
-                    Ok(value.cast::<u8>().copy_from(bytes.as_ptr(), size))
+                    value.cast::<u8>().copy_from(bytes.as_ptr(), size);
+                    Ok(())
                 }
                 _ => Err(self.cannot_travel()),
             }
