@@ -5,12 +5,14 @@ use crate::bench::Bench;
 mod adaptive;
 mod dags;
 mod embedding;
+mod footprint;
 mod lumps;
 mod native;
 mod observed;
 mod opencl;
 mod programs;
 mod recursion;
+mod rust_peers;
 mod shapes;
 mod streams;
 mod ventus;
@@ -35,4 +37,5 @@ pub const FAMILIES: &[Family] = &[
     ventus::FAMILY,
     opencl::FAMILY,
     programs::FAMILY,
+    footprint::FAMILY,
 ];

@@ -2,7 +2,7 @@
 
 use ddq_core::{Builder, Graph, Object, ddq, ddq_op};
 
-use super::Family;
+use super::{Family, rust_peers};
 use crate::bench::{Bench, THREADS};
 use crate::goals::{Goal, ratio};
 use crate::work::{mix, work};
@@ -81,6 +81,7 @@ fn cheap_pipeline(bench: &mut Bench) {
     };
     let built = build_pipeline(|graph, x| graph.map(step::op(), x));
     time_both(bench, "pipeline", [built, compiled], 200_000, 8);
+    rust_peers::time(bench, "pipeline", 200_000, 1);
     bench.expect("pipeline", 0x714d_2c72_507d_642a);
     bench.goal_against_peers("pipeline", "ddq", 2.0);
     bench.goal_against_peers("pipeline", "ddq!", 10.0);
@@ -100,6 +101,7 @@ fn costly_pipeline(bench: &mut Bench) {
         graph.map(stage::op(), (x, rounds))
     });
     time_both(bench, NAME, [built, compiled], 10_000, 8);
+    rust_peers::time(bench, NAME, 10_000, 512);
     bench.expect(NAME, 0xd196_6b5f_81db_c798);
     for engine in ["ddq", "ddq!"] {
         bench.goal_against_peers(NAME, engine, 1.0);

@@ -68,10 +68,9 @@ pub(super) fn fit_trips(plan: &mut Plan) {
     for node in &mut plan.nodes {
         if node.signature.placement == Placement::Blocking
             && let Some(lanes) = node.remote().map(|remote| remote.lanes())
+            && std::mem::take(&mut node.ahead.renamed)
         {
-            if std::mem::take(&mut node.ahead.renamed) {
-                node.capacity = node.capacity.max(lanes);
-            }
+            node.capacity = node.capacity.max(lanes);
         }
     }
 }
