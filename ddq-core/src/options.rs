@@ -1,14 +1,14 @@
 //! How a run is set up and stopped from outside.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
 use crate::observe::Recorder;
 use crate::shake::Shake;
 use crate::signal::{OnEnding, Signal};
-use crate::sync::lock;
+use crate::sync::modelled::{Mutex, lock};
 
 /// The settings of one run.
 #[derive(Clone, Default)]

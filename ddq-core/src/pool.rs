@@ -8,6 +8,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::error::{Error, ErrorKind};
 use crate::options::Options;
 use crate::sync::lock;
+use crate::sync::modelled::thread_local;
 
 const MAX_THREADS: usize = 4096;
 
@@ -24,14 +25,24 @@ enum Source {
     Callers,
     /// One of ours, because the current one is too small.
     Own(Arc<ThreadPool>),
+    /// Loom's threads, of which there are this many left.
+    #[cfg(ddq_loom)]
+    Model(std::sync::atomic::AtomicIsize),
 }
 
 thread_local! {
-    static WORKING: Cell<bool> = const { Cell::new(false) };
+    static WORKING: Cell<bool> = Cell::new(false);
 }
 
 impl Pool {
     pub(crate) fn choose(options: &Options) -> Result<Self, Error> {
+        #[cfg(ddq_loom)]
+        if let Some(threads) = options.threads {
+            return Ok(Self {
+                threads,
+                source: Source::Model(2.into()),
+            });
+        }
         let threads = match options.threads {
             Some(threads) => threads,
             None => default_threads()?.unwrap_or_else(rayon::current_num_threads),
@@ -51,6 +62,10 @@ impl Pool {
 
     /// Whether this thread can start a helper.
     pub(crate) fn is_reachable(&self) -> bool {
+        #[cfg(ddq_loom)]
+        if let Source::Model(left) = &self.source {
+            return left.load(std::sync::atomic::Ordering::Relaxed) > 0;
+        }
         !matches!(self.source, Source::Callers) || rayon::current_thread_index().is_some()
     }
 
@@ -62,6 +77,11 @@ impl Pool {
     pub(crate) fn spawn(&self, helper: impl FnOnce() + Send + 'static) {
         match &self.source {
             Source::Own(pool) => pool.spawn(helper),
+            #[cfg(ddq_loom)]
+            Source::Model(left) => {
+                left.fetch_sub(1, std::sync::atomic::Ordering::Relaxed);
+                loom::thread::spawn(helper);
+            }
             Source::Global | Source::Callers => rayon::spawn(helper),
         }
     }
@@ -70,7 +90,7 @@ impl Pool {
 /// Whether this thread is working for a run. If rayon starts a job on it all the same, then an
 /// operator is waiting inside rayon, and no other operator may run on top of it.
 pub(crate) fn is_working() -> bool {
-    WORKING.get()
+    WORKING.with(Cell::get)
 }
 
 /// Runs `code` with [`is_working`] set as given.
@@ -80,13 +100,16 @@ pub(crate) fn set_working<T>(working: bool, code: impl FnOnce() -> T) -> T {
     struct AbortOnUnwind;
     impl Drop for AbortOnUnwind {
         fn drop(&mut self) {
-            std::process::abort();
+            // A model reports what it finds by unwinding.
+            if !cfg!(ddq_loom) {
+                std::process::abort();
+            }
         }
     }
-    let (before, guard) = (WORKING.replace(working), AbortOnUnwind);
+    let (before, guard) = (WORKING.with(|flag| flag.replace(working)), AbortOnUnwind);
     let result = code();
     std::mem::forget(guard);
-    WORKING.set(before);
+    WORKING.with(|flag| flag.set(before));
     result
 }
 

@@ -1,13 +1,14 @@
 //! How a run learns that it must end, or look up from its work.
 
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::clock;
 use crate::error::{Error, ErrorKind};
 use crate::options::Options;
 use crate::sync::lock;
+use crate::sync::modelled::atomic::AtomicBool;
 
 pub(crate) type OnEnding = Arc<dyn Fn(&Error) + Send + Sync>;
 
@@ -64,13 +65,14 @@ impl Signal {
     /// Ends the run. The first error is the run's.
     #[cold]
     pub(crate) fn end(&self, error: Error) {
-        {
+        let is_first = {
             let mut first = lock(&self.error);
-            if first.is_some() {
-                return;
-            }
-            *first = Some(error.clone());
-            self.ending.store(true, Ordering::Release);
+            first.is_none() && first.replace(error.clone()).is_none()
+        };
+        // Whoever ends a run must find it ending, even if the first to do so has not said so yet.
+        self.ending.store(true, Ordering::Release);
+        if !is_first {
+            return;
         }
         self.call_attention();
         self.ended.notify_all();
@@ -99,11 +101,15 @@ impl Signal {
     }
 
     pub(crate) fn sleep(&self, time: Duration) -> bool {
-        drop(
-            self.ended
-                .wait_timeout_while(lock(&self.error), time, |error| error.is_none()),
-        );
-        !self.is_ending()
+        let waited = self
+            .ended
+            .wait_timeout_while(lock(&self.error), time, |error| error.is_none());
+        let is_over = waited.unwrap_or_else(PoisonError::into_inner).0.is_some();
+        if is_over {
+            // As in `end`: whoever has seen the error must find the run ending.
+            self.ending.store(true, Ordering::Release);
+        }
+        !is_over
     }
 }
 

@@ -5,11 +5,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
-use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::PoisonError;
+use std::time::Duration;
 
-use crate::sync::lock;
+use crate::sync::modelled::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
+use crate::sync::modelled::{Condvar, Instant, Mutex, lock};
 
 pub(super) const CALLER: usize = 0;
 

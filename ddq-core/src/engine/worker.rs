@@ -1,7 +1,7 @@
 //! What a thread does for a run: take a job, fire it, and drive the frame that it returns to.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::blocking;
 use super::cells::Holder;
@@ -18,6 +18,7 @@ use crate::plan::{Body, Node, Plan, Plans};
 use crate::pool;
 use crate::signature::Placement;
 use crate::sync::lock;
+use crate::sync::modelled::Instant;
 
 mod drive;
 mod lifetime;
