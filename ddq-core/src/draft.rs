@@ -348,6 +348,30 @@ impl Draft {
         self.timings.push((node, timing));
     }
 
+    /// A node's signature.
+    pub fn signature_of(&self, node: NodeId) -> &'static Signature {
+        self.operator_of(node).signature
+    }
+
+    /// Each node's signature, in the order of creation.
+    pub fn signatures(&self) -> impl Iterator<Item = &'static Signature> {
+        self.node_ids().map(|node| self.signature_of(node))
+    }
+
+    /// Gives a node other effects, by a signature that differs from its own in nothing else.
+    pub fn set_effects(&mut self, node: NodeId, signature: &'static Signature) {
+        let mut operator = self.operator_of(node).clone();
+        let (effects, own) = (signature.effects, *operator.signature);
+        assert_eq!(*signature, Signature { effects, ..own });
+        operator.signature = signature;
+        self.replace_operator(node, operator);
+    }
+
+    pub(crate) fn replace_operator(&mut self, node: NodeId, operator: Operator) {
+        self.nodes[node.index()].operator = index(self.operators.len());
+        self.operators.push(operator);
+    }
+
     /// Makes a node wait for one more object.
     pub fn add_after(&mut self, node: NodeId, object: ObjectId) {
         let node = &mut self.nodes[node.index()];

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::Cause;
+use crate::part::Part;
 use crate::signal::Signal;
 use crate::value::ValueType;
 
@@ -20,6 +21,8 @@ use crate::value::ValueType;
 /// | `InPlace` | input: a value; output: the same place, or empty room | first moves the value over if the two differ, then may make a `&mut T` of the output |
 /// | `Fresh` | empty room, which may be where a `Take` input or a `Copy` one was | writes it last, unless the outcome skips it |
 /// | `Reuse` | a value | may make a `&mut T` |
+///
+/// If the context has a part, other firings may be changing other parts of each `divisible` output.
 ///
 /// # Safety
 /// An implementation must keep to this table, and to the [`Signature`](crate::signature::Signature) that
@@ -164,6 +167,8 @@ impl std::ops::BitOr for Outcome {
 pub struct Context {
     signal: Arc<Signal>,
     cause: Option<Cause>,
+    pub(crate) part: Option<Part>,
+    pub(crate) offset: usize,
 }
 
 impl Context {
@@ -171,6 +176,8 @@ impl Context {
         Self {
             signal,
             cause: None,
+            part: None,
+            offset: 0,
         }
     }
 
@@ -187,6 +194,18 @@ impl Context {
     /// Sleeps, but no longer than the run lasts. Returns whether the whole time passed.
     pub fn sleep(&self, time: Duration) -> bool {
         self.signal.sleep(time)
+    }
+
+    /// Where the operator's `&mut [T]` starts in the whole vector. It is 0 unless the operator has a `part`.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// Whether the operator was given a `part`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_part(&self) -> bool {
+        self.part.is_some()
     }
 
     /// Records why a firing failed, and gives the outcome to return.

@@ -10,12 +10,14 @@ mod error;
 #[doc(hidden)]
 pub mod export;
 mod failure;
+mod hazards;
 mod kernel;
 pub mod observe;
 mod optimize;
 mod options;
 mod origin;
 mod pages;
+mod part;
 mod plan;
 mod pool;
 mod program;

@@ -50,6 +50,11 @@ impl Program {
         self.graphs.iter().map(crate::survey::Survey).collect()
     }
 
+    /// Conflicting effects that nothing orders, and uses after a free.
+    pub fn warnings(&self) -> Vec<crate::error::Problem> {
+        crate::hazards::warnings(&self.graphs)
+    }
+
     /// Whether a lent slice will do for this borrowed parameter, because every port views it.
     pub fn accepts_slice(&self, parameter: usize) -> bool {
         self.graphs[0].passing[parameter] == Access::View

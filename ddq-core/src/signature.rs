@@ -35,6 +35,8 @@ pub struct Signature {
     pub foldable: bool,
     /// It follows the C protocol: it may keep its inputs, and its ports may alias.
     pub foreign: bool,
+    /// A bit for each output of which it changes only a part, if it is given one.
+    pub divisible: u64,
 }
 
 /// A declared input.
@@ -113,6 +115,7 @@ impl Signature {
         selects: false,
         foldable: false,
         foreign: false,
+        divisible: 0,
     };
 
     /// How the input of this index is read, if there can be one.

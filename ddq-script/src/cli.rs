@@ -107,7 +107,11 @@ pub fn main_with(mut loader: Loader) -> ExitCode {
         None => ranks::run(&cli.scripts, &loader, &cli.run),
         Some(Command::Check(scripts)) => {
             loader.is_check = true;
-            scripts.load(&loader, |_| Ok(())).map(drop)
+            let warn = |script: &Script| {
+                render::report(&script.sources, &script.hazards());
+                Ok(())
+            };
+            scripts.load(&loader, warn).map(drop)
         }
         Some(Command::Devices) => devices::list(),
         Some(Command::Graph(args)) => inspect::graph(&args, loader),

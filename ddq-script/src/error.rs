@@ -57,7 +57,7 @@ impl Error {
     }
 }
 
-fn diagnose(problem: &Problem, sources: &Sources) -> Diagnostic {
+pub(crate) fn diagnose(problem: &Problem, sources: &Sources) -> Diagnostic {
     let mut diagnostic = Diagnostic::error(&problem.message);
     for (origin, text) in &problem.labels {
         diagnostic = match sources.find(&origin.file, origin.line as usize, origin.column as usize)

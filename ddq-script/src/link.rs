@@ -6,6 +6,7 @@
 
 mod build;
 mod code;
+mod effects;
 mod infer;
 pub(crate) mod intern;
 mod loaders;

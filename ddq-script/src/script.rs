@@ -196,9 +196,20 @@ pub struct Script {
 }
 
 impl Script {
-    /// Its warnings, with source excerpts. The text is empty if there are none.
+    /// The warnings that `ddq-script check` gives, with source excerpts. The text is empty if there are none.
     pub fn warnings(&self) -> String {
-        Rendered::plain(&self.sources, &self.warnings).to_string()
+        let all = [self.warnings.clone(), self.hazards()].concat();
+        Rendered::plain(&self.sources, &all).to_string()
+    }
+
+    /// Warnings of effects that nothing orders. A script may mean them, so a run does not show them.
+    pub(crate) fn hazards(&self) -> Vec<Diagnostic> {
+        let warning = |problem| {
+            let mut diagnostic = crate::error::diagnose(&problem, &self.sources);
+            diagnostic.severity = ddq_syntax::Severity::Warning;
+            diagnostic
+        };
+        self.program.warnings().into_iter().map(warning).collect()
     }
 
     /// Its graph as written, ready to be drawn in DOT or Mermaid.

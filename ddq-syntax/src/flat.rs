@@ -142,6 +142,8 @@ pub struct Operator {
     /// Named ports and all other properties. Only a signature tells them apart: `f.b = 1` is an
     /// input if `f` has a port `b`. Names that a file gave to its ports are already resolved.
     pub properties: Vec<Property>,
+    /// The names that its file gave to positional ports, each with the port's side and index.
+    pub port_names: Vec<(Name, Side, usize)>,
     /// The expansion of the file in which `span` lies.
     pub within: Option<InclusionId>,
     /// The innermost loop around it. There is one instance for each turn.

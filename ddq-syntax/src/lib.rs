@@ -12,6 +12,7 @@ mod ast;
 mod check;
 mod decode;
 mod diagnostic;
+pub mod effects;
 mod expand;
 pub mod flat;
 mod flatten;

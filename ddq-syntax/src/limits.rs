@@ -24,3 +24,6 @@ pub const PORT_NUMBER: u32 = 1024;
 
 /// The errors that are reported, and likewise the warnings.
 pub const DIAGNOSTICS: usize = 100;
+
+/// The effects that a script gives one operator.
+pub const EFFECTS: usize = 256;

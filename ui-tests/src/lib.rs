@@ -73,3 +73,7 @@ struct ObservingPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]
 struct EmbeddingPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/effects.md")]
+struct EffectsPage;

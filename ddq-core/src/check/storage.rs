@@ -7,6 +7,7 @@
 use super::{Checked, Link};
 use crate::draft::{NodeId, ObjectId};
 use crate::error::Problem;
+use crate::part::Part;
 use crate::rules::FirstValue;
 use crate::signature::{Access, Fill};
 use crate::union_find::UnionFind;
@@ -117,6 +118,23 @@ impl Storages {
             .at(draft.node_origin(node), "used here")
             .help("a Rust operator works in place through one `&mut T` port"),
         )
+    }
+}
+
+impl Checked {
+    /// How much of its storage an output changes.
+    pub(crate) fn part_written(&self, node: NodeId, output: usize) -> Part {
+        let (signature, ports) = (self.signature(node), self.draft.ports_of(node));
+        if output >= u64::BITS as usize || signature.divisible >> output & 1 == 0 {
+            return Part::WHOLE;
+        }
+        // A value that comes from elsewhere replaces all that the storage held.
+        let stays = signature.fill(output) == Some(Fill::Reuse)
+            || ports.inputs.iter().enumerate().any(|(at, &input)| {
+                signature.access(at) == Some(Access::InPlace(output))
+                    && self.storages.joins(input, ports.outputs[output])
+            });
+        (self.draft.part_of(node).filter(|_| stays)).unwrap_or(Part::WHOLE)
     }
 }
 

@@ -60,10 +60,13 @@ impl State {
         let Some(cell) = self.reads[index].cursor.filter(|_| read.follows) else {
             return true;
         };
-        if plan.object(read.object).constant && (read.moves || plan.node(read.node).once) {
-            return self.objects[read.object.index()].leaders == 0 && self.cells[cell].holds == 0;
-        }
-        self.cells[cell].leaders == 0 && (!read.moves || self.cells[cell].holds == 0)
+        let for_good = read.moves || plan.node(read.node).once;
+        let leaders = match plan.object(read.object).constant && for_good {
+            true => self.objects[read.object.index()].leaders,
+            false => self.cells[cell].leaders,
+        };
+        // A storage knows better who may be looking at it, since parts can be changed together.
+        leaders == 0 && (!read.moves || self.cells[cell].holds == 0)
     }
 
     #[inline]
@@ -140,7 +143,10 @@ impl State {
     pub(super) fn busy_storage(&mut self, plan: &Plan, node: NodeId) -> Option<u32> {
         let overlap = plan.touches(node).iter().find(|touch| {
             let storage = &self.storages[touch.storage as usize];
-            storage.writing || (touch.writes && storage.reading > 0)
+            match touch.writes {
+                Some(part) => storage.reading > 0 || storage.writing.overlaps(part),
+                None => !storage.writing.is_empty(),
+            }
         });
         overlap.map(|touch| touch.storage).or_else(|| {
             let mut outputs = plan.writes_of(node).iter().map(|write| write.object);
@@ -228,8 +234,10 @@ impl State {
         }
         for touch in plan.touches(id) {
             let storage = &mut self.storages[touch.storage as usize];
-            storage.writing = touch.writes;
-            storage.reading += u32::from(!touch.writes);
+            match touch.writes {
+                Some(part) => storage.writing.insert(part),
+                None => storage.reading += 1,
+            }
         }
 
         for _ in 0..count {
@@ -357,8 +365,10 @@ impl State {
         }
         for touch in plan.touches(id) {
             let storage = &mut self.storages[touch.storage as usize];
-            storage.writing = false;
-            storage.reading -= u32::from(!touch.writes);
+            match touch.writes {
+                Some(part) => storage.writing.remove(part),
+                None => storage.reading -= 1,
+            }
             self.notify_storage(touch.storage);
         }
         if let Some(index) = node.in_loop {

@@ -13,6 +13,7 @@ use super::sweeping::Heat;
 use super::task::Task;
 use super::watch::Watch;
 use crate::draft::{NodeId, ObjectId};
+use crate::part::Parts;
 use crate::plan::Plan;
 
 /// What all threads may see of a frame.
@@ -155,7 +156,7 @@ pub(super) struct WriteState {
 pub(super) struct StorageState {
     pub(super) cell: CellId,
     pub(super) reading: u32,
-    pub(super) writing: bool,
+    pub(super) writing: Parts,
     /// Live nodes that touch it, and one more for a result.
     pub(super) users: u32,
     /// Its objects that hold an unread value.
@@ -218,7 +219,7 @@ impl State {
                 Holder::Object(storage.first_member),
             ),
             reading: 0,
-            writing: false,
+            writing: Parts::default(),
             users: storage.users,
             occupied: 0,
             waiters: Vec::new(),

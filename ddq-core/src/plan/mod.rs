@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use crate::check::{Checked, Link, Loops};
 use crate::draft::{self, Draft, NodeId, ObjectId};
 use crate::kernel::Kernel;
+use crate::part::Part;
 use crate::rules::Repetition;
 use crate::signature::{Access, Fill, Placement, Signature};
 use crate::table::Table;
@@ -138,7 +139,8 @@ pub(crate) struct Write {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Touch {
     pub(crate) storage: u32,
-    pub(crate) writes: bool,
+    /// `None` if it only reads.
+    pub(crate) writes: Option<Part>,
 }
 
 pub(crate) struct Storage {
@@ -216,7 +218,7 @@ impl Plan {
             ),
             watchers: watchers(graph, &reads, &writes),
             made_in_place: made_in_place(graph, &reads),
-            touches: touches(graph, &reads, &writes),
+            touches: touches(graph, &reads),
             claims: resources.claims(draft),
             parameters: parameters(graph, index == 0),
             storages: Vec::new(),
@@ -562,21 +564,29 @@ fn made_in_place(graph: &Checked, reads: &[Read]) -> Table<ObjectId> {
     Table::group(graph.objects.len(), pairs)
 }
 
-fn touches(graph: &Checked, reads: &[Read], writes: &[Write]) -> Table<Touch> {
-    let reads = reads
-        .iter()
-        .filter(|read| read.holds)
-        .map(|read| (read.node, read.object, read.moves));
-    let mut touches: Vec<_> = (writes
-        .iter()
-        .map(|write| (write.node, write.object, true))
-        .chain(reads))
-    .filter_map(|(node, object, writes)| {
-        let storage = graph.storages.of(object)? as u32;
-        Some((node.index(), Touch { storage, writes }))
-    })
-    .collect();
-    touches.sort_unstable_by_key(|&(node, touch)| (node, touch.storage, !touch.writes));
+fn touches(graph: &Checked, reads: &[Read]) -> Table<Touch> {
+    let touch = |node: NodeId, storage: usize, writes| {
+        let storage = storage as u32;
+        (node.index(), Touch { storage, writes })
+    };
+    let reads = reads.iter().filter(|read| read.holds).filter_map(|read| {
+        let writes = read.moves.then_some(Part::WHOLE);
+        Some(touch(read.node, graph.storages.of(read.object)?, writes))
+    });
+    let mut touches: Vec<_> = reads.collect();
+    for (storage, members) in graph.storages.members.iter().enumerate() {
+        for link in members
+            .iter()
+            .flat_map(|&member| graph.links.writers(member))
+        {
+            let part = graph.part_written(link.node, link.port());
+            touches.push(touch(link.node, storage, Some(part)));
+        }
+    }
+    // Of a node's touches of one storage, the widest counts.
+    touches.sort_unstable_by_key(|&(node, Touch { storage, writes })| {
+        (node, storage, writes != Some(Part::WHOLE), writes.is_none())
+    });
     touches.dedup_by_key(|(node, touch)| (*node, touch.storage));
     Table::group(graph.cadence.len(), touches.into_iter())
 }

@@ -276,6 +276,7 @@ fn can_sweep(plan: &Plan, id: NodeId) -> bool {
         && node.kernel().is_some()
         && node.signature.placement != Placement::Blocking
         && plan.claims(id).is_empty()
+        && plan.draft.part_of(id).is_none()
         && writes.len() <= MAX_OUTPUTS
         && reads.len() <= WORD_BITS as usize
         && plan.objects_of(id).all(one_place)

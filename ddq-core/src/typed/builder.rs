@@ -357,6 +357,14 @@ impl Instance<'_> {
         self.set("capacity", |draft, node| draft.set_capacity(node, capacity))
     }
 
+    /// Gives it only the part `index` of `count` equal parts of its `&mut [T]` port. Operators whose
+    /// parts of one storage do not overlap can fire at the same time.
+    pub fn part(self, index: u32, count: u32) -> Self {
+        self.set("part", |draft, node| {
+            draft.set_part(node, index.into(), count.into());
+        })
+    }
+
     /// Makes it wait for `object` as well as for its inputs.
     pub fn after<T: Send + 'static>(self, object: Object<T>) -> Self {
         let object = self.wires.own(object);

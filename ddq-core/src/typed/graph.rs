@@ -114,6 +114,15 @@ impl<A, R> Graph<A, R> {
         Ok(self.program()?.analyze(machine))
     }
 
+    /// A warning for each pair of conflicting effects that nothing orders, and for each use after a free.
+    ///
+    /// # Errors
+    /// Those of [`check`](Self::check).
+    pub fn warnings(&self) -> Result<Vec<String>, Error> {
+        let warnings = self.program()?.warnings();
+        Ok(warnings.iter().map(Problem::to_string).collect())
+    }
+
     /// Runs the graph to its end, and returns the last value of each result.
     ///
     /// # Errors

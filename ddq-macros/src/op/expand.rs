@@ -123,7 +123,8 @@ fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) 
         .blocking
         .as_ref()
         .map(|_| quote!(placement: ::ddq_core::raw::Placement::Blocking,));
-    quote!(inputs: &[#(#inputs),*], outputs: &[#(#outputs),*], effects: #effects, #many #blocking #(#flags: true,)*)
+    let divisible = (function.divisible()).map(|output| quote!(divisible: 1 << #output,));
+    quote!(inputs: &[#(#inputs),*], outputs: &[#(#outputs),*], effects: #effects, #many #blocking #divisible #(#flags: true,)*)
 }
 
 pub fn input_port(name: &str, access: &TokenStream) -> TokenStream {

@@ -3,7 +3,7 @@
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{FnArg, Ident, ItemFn, Pat, PatType, Type, parse_quote_spanned};
+use syn::{FnArg, ItemFn, Pat, PatType, Type, parse_quote_spanned};
 
 use super::Errors;
 use super::attribute::Attribute;
@@ -128,14 +128,22 @@ impl<'a> Function<'a> {
         self.with_role(role).next().is_some()
     }
 
-    pub fn input_index(&self, name: &Ident) -> Option<usize> {
-        self.inputs().position(|input| name.unraw() == input.name)
+    /// The output of its only `&mut [T]` port, which a `part` divides.
+    pub fn divisible(&self) -> Option<usize> {
+        let is_slice = |ty| matches!(bare(ty), Type::Reference(to) if matches!(bare(&to.elem), Type::Slice(_)));
+        let outputs = self.parameters.iter().filter(|p| p.role.is_output());
+        let mut slices = (outputs.enumerate())
+            .filter(|(_, p)| p.role == Role::InPlace && is_slice(&p.written.ty));
+        let (only, _) = slices.next()?;
+        slices.next().is_none().then_some(only)
     }
 
-    pub fn output_index(&self, name: &Ident) -> Option<usize> {
-        self.outputs
-            .iter()
-            .position(|output| name.unraw() == output.name)
+    pub fn input_index(&self, name: &str) -> Option<usize> {
+        self.inputs().position(|input| name == input.name)
+    }
+
+    pub fn output_index(&self, name: &str) -> Option<usize> {
+        self.outputs.iter().position(|output| name == output.name)
     }
 }
 

@@ -94,6 +94,10 @@ fn call(function: &Function) -> TokenStream {
             }
             Role::ViewStr => quote!(view_str(__ports, #input)),
             Role::Many => quote!(many::<#ty>(__ports, #input..#first_output)),
+            Role::InPlace if function.divisible() == Some(output) => {
+                let element = quote!(<#ty as ::core::iter::IntoIterator>::Item);
+                quote!(in_part::<#element>(__ports, #input, #first_output + #output, __context))
+            }
             Role::InPlace => quote!(in_place::<#ty>(__ports, #input, #first_output + #output)),
             Role::Reuse => quote!(reuse::<#ty>(__ports, #first_output + #output)),
             Role::State => {

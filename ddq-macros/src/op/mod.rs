@@ -48,7 +48,10 @@ struct Errors(Option<syn::Error>);
 
 impl Errors {
     fn at(&mut self, place: impl ToTokens, message: impl std::fmt::Display) {
-        let error = syn::Error::new_spanned(place, message);
+        self.push(syn::Error::new_spanned(place, message));
+    }
+
+    fn push(&mut self, error: syn::Error) {
         match &mut self.0 {
             Some(all) => all.combine(error),
             none => *none = Some(error),

@@ -217,7 +217,16 @@ impl Builder<'_> {
             }
         };
         match placed {
-            Ok(placed) => self.settings(bound, &placed),
+            Ok(placed) => {
+                self.settings(bound, &placed);
+                let subject = super::effects::Subject {
+                    bound,
+                    graph: self.graph,
+                    sources: self.environment.sources,
+                };
+                let faults = subject.apply(&mut self.draft, &placed).err();
+                (faults.into_iter().flatten()).for_each(|fault| self.report.push(fault));
+            }
             Err(message) => self.report.push(super::refusal(&message, operator.span)),
         }
     }

@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -106,8 +107,12 @@ impl CKernel {
         let (sources, targets) = ports.split_at(self.inputs.len());
         let first_output = |value| targets.iter().position(|&target| target == value);
         let ([inputs, outputs], [lent, written]) = (&mut instance.pointers, &mut instance.asides);
+        // The writers of parts share their outputs' handles, and must make only one value.
+        static HANDLES: Mutex<()> = Mutex::new(());
+        let lock_handles = || context.has_part().then(|| HANDLES.lock());
         // SAFETY: each value has its port's type, and `allow_native` vouches for the function.
         unsafe {
+            let opening = lock_handles();
             for (index, (port, &value)) in self.outputs.iter().zip(targets).enumerate() {
                 outputs[index] = match first_output(value) {
                     Some(first) if first < index => outputs[first],
@@ -120,6 +125,7 @@ impl CKernel {
                     None => port.lend(value, &mut lent[index])?,
                 };
             }
+            drop(opening);
             let mut code = match self.host {
                 Host::Fork => Helper::call(&mut instance.helper, self, inputs, outputs, context),
                 _ => Ok((self.call)(
@@ -134,6 +140,7 @@ impl CKernel {
                     *input = null_mut();
                 }
             }
+            let _closing = lock_handles();
             // Every output is closed, even after a failure, since any may have been replaced.
             let is_published = matches!(code, Ok(code) if publishes(code));
             for (index, (port, &value)) in self.outputs.iter().zip(targets).enumerate() {

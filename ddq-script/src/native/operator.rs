@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use ddq_core::export::{self, Exports};
-use ddq_core::raw::{Access, Draft, Effects, Fill, Kernel, Outcome, Signature};
+use ddq_core::raw::{Access, Draft, Fill, Kernel, Outcome, Signature};
 use ddq_core::typed::Placed;
 use ddq_syntax::flat::{Graph, Load, ObjectId, Operator, Property};
 use ddq_syntax::{Diagnostic, Report};
 
 use super::kernel::CKernel;
 use super::library::Function;
-use super::port::{Port, form_of};
+use super::port::{Form, Port, form_of};
 use super::{CType, Host};
 use crate::link::{
     Code, Environment, Interface, Placing, Registered, Slot, Type, intern, refusal, title,
@@ -20,7 +20,6 @@ struct COperator {
     function: Function,
     host: Host,
     interface: Interface,
-    is_pure: bool,
     /// For each output, whether it has `nodel` and whether its storage is another port's too.
     outputs: Vec<(bool, bool)>,
     is_check: bool,
@@ -70,7 +69,6 @@ pub(crate) fn link(
             names: counts.map(|count| vec![""; count]),
             slots: counts.map(|count| vec![Slot::Is(Type::C(CType::any())); count]),
         },
-        is_pure: is_set("pure", &operator.properties, graph),
         outputs: operator
             .outputs
             .iter()
@@ -133,21 +131,24 @@ unsafe fn exported(function: Function) -> Result<Option<Registered>, String> {
 }
 
 impl COperator {
-    fn signature(&self) -> &'static Signature {
+    fn signature(&self, placing: &Placing<'_>) -> &'static Signature {
+        // Any other output is copied whole, to C and back.
+        let is_shared =
+            |ty| self.host != Host::Fork && matches!(form_of(ty), Some((Form::Pointer, _)));
+        let outputs = placing.types(1).zip(0..u64::BITS);
         intern::one(Signature {
             name: intern::text(&self.interface.title),
             more_inputs: Some(Access::Borrow),
             more_outputs: Some(Fill::Reuse),
-            effects: match self.is_pure {
-                true => Effects::PURE,
-                false => Effects::UNDECLARED,
-            },
             placement: self.host.placement(),
             stateful: true,
             can_finish: true,
             can_skip: true,
             can_fail: true,
             foreign: true,
+            divisible: outputs
+                .map(|(ty, bit)| u64::from(is_shared(ty)) << bit)
+                .sum(),
             ..Signature::PLAIN
         })
     }
@@ -194,7 +195,7 @@ impl Code for COperator {
 
     unsafe fn place(&self, draft: &mut Draft, placing: Placing<'_>) -> Result<Placed, String> {
         let (inputs, outputs) = (self.ports(0, &placing)?, self.ports(1, &placing)?);
-        let (signature, Placing { ports, origin, .. }) = (self.signature(), placing);
+        let (signature, Placing { ports, origin, .. }) = (self.signature(&placing), placing);
         // SAFETY: the kernel's ports were made from the objects' types, and `link` found that
         // native code is allowed.
         Ok(Placed::Basic(unsafe {

@@ -4,6 +4,7 @@ mod analysis;
 mod cases;
 mod command_line;
 mod docs;
+mod effects;
 mod families;
 mod faults;
 mod kernels;

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 use crate::program::{Folder, Outcome, SCHEDULES, outcome};
 
 /// Compiles `NAME.c` in a folder to `NAME.so`.
-fn compile(directory: &Path, name: &str) {
+pub fn compile(directory: &Path, name: &str) {
     let status = Command::new("cc")
         .args(["-shared", "-fPIC", "-g", "-Wall", "-Werror"])
         .arg(concat!("-I", env!("CARGO_MANIFEST_DIR"), "/include"))

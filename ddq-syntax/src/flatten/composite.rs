@@ -68,6 +68,12 @@ impl Flattener<'_> {
             match edge.key {
                 Key::Name(Symbol::AFTER | Symbol::ONCE | Symbol::REPEAT) => settings.push(*edge),
                 Key::Name(Symbol::RANK) if edge.side.is_none() => {}
+                Key::Name(name) if self.describes_basic_operator(edge) => {
+                    let message = format!("a composite has no `{}` of its own", self.symbols[name]);
+                    let error = Diagnostic::error(message).label(edge.span, "");
+                    self.report
+                        .push(error.remedy("set it on an operator inside"));
+                }
                 Key::Name(name) if name.is_operator_setting() => {
                     let message = format!(
                         "`{}` has no effect on a composite that is expanded",
@@ -105,6 +111,13 @@ impl Flattener<'_> {
             }
         }
         settings
+    }
+
+    /// Whether it is one of the properties of effects, and not a port or a setting of the file's own.
+    fn describes_basic_operator(&self, edge: &Edge) -> bool {
+        let name = self.key_name(edge).map_or("", |name| name);
+        let is_own = edge.read || edge.side.is_some() || (edge.declared && name != "effects");
+        crate::effects::PROPERTIES.contains(&name) && !is_own
     }
 
     /// An operator with no loader stands for the operators beside it, if they write its outputs.

@@ -1,6 +1,6 @@
 //! Operators that run something.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Flattener, warn_if_misspelt};
 use crate::ast::Key;
@@ -118,6 +118,7 @@ impl Flattener<'_> {
             processor: None,
             after: Vec::new(),
             properties: Vec::new(),
+            port_names: Vec::new(),
             within,
             scope: nodes.scope(root).id,
         };
@@ -206,6 +207,10 @@ impl Flattener<'_> {
             return;
         }
         let ports: FxHashSet<NodeId> = positional.iter().map(|edge| self.class(edge)).collect();
+        // Only `effects` refers to them.
+        if (named.iter()).any(|edge| self.key_name(edge).is_some_and(|name| **name == *"effects")) {
+            operator.port_names = self.declared_names(positional, named);
+        }
         let is_basic = matches!(operator.source, Source::Basic { .. });
         let is_kernel = Target::of_source(&operator.source).is_some();
         for edge in named {
@@ -264,6 +269,22 @@ impl Flattener<'_> {
             .is_some_and(|name| SIZES.contains(&&**name))
     }
 
+    fn declared_names(&self, positional: &[Edge], named: &[Edge]) -> Vec<(Name, Side, usize)> {
+        let mut ports = FxHashMap::default();
+        for edge in positional.iter().rev() {
+            if let Key::Port(side, index) = edge.key {
+                ports.insert((self.class(edge), Some(side)), (side, index));
+                ports.insert((self.class(edge), None), (side, index));
+            }
+        }
+        let declared = named.iter().filter(|edge| edge.declared);
+        let name = |edge| {
+            let &(side, index) = ports.get(&(self.class(edge), edge.side))?;
+            Some((self.key_name(edge)?.clone(), side, index as usize))
+        };
+        declared.filter_map(name).collect()
+    }
+
     pub(super) fn warn_of_operator_property(&mut self, edge: &Edge, edges: &[Edge]) {
         if let Some(name) = self
             .key_name(edge)
@@ -276,6 +297,7 @@ impl Flattener<'_> {
             let known: Vec<&str> = declared
                 .filter_map(|other| Some(&**self.key_name(other)?))
                 .chain(SETTINGS)
+                .chain(["effects"])
                 .collect();
             warn_if_misspelt(edge, name, &known, self.report);
         }

@@ -4,8 +4,10 @@
 #![deny(unsafe_code)]
 
 mod composites;
+mod effects;
 mod families;
 mod fusion;
+mod parts;
 mod programs;
 mod rust;
 mod syntax;

@@ -20,7 +20,7 @@ impl State {
             let unseen = |cell: Option<CellId>| cell.is_none_or(|cell| self.cells[cell].holds == 0);
             let storage_ready = facts.storage.is_none_or(|storage| {
                 let storage = &self.storages[storage as usize];
-                !storage.writing
+                storage.writing.is_empty()
                     && (facts.constant || storage.reading == 0)
                     && (!facts.ty.copy || self.cells.is_full(storage.cell))
             });

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use crate::kernel::Context;
 use crate::typed::Many;
 
 /// A lent slice, as a `View` port finds it behind a pointer whose low bit is set.
@@ -77,13 +78,45 @@ unsafe fn lent<T>(ports: &[*mut u8], index: usize) -> Option<&[T]> {
 #[inline(always)]
 #[expect(clippy::mut_from_ref, reason = "`ports` only lends its lifetime")]
 pub unsafe fn in_place<T>(ports: &[*mut u8], input: usize, output: usize) -> &mut T {
-    // SAFETY: the output is the input's place or empty room, and only this firing uses either.
+    // SAFETY: only this firing uses either port.
+    unsafe { &mut *arrive(ports, input, output) }
+}
+
+/// The elements of the part that `context` has, or else all.
+///
+/// # Safety
+/// As for [`in_place`] with `Vec<T>`, but other firings may have other parts.
+#[inline(always)]
+#[expect(clippy::mut_from_ref, reason = "`ports` only lends its lifetime")]
+pub unsafe fn in_part<'a, T>(
+    ports: &'a [*mut u8],
+    input: usize,
+    output: usize,
+    context: &mut Context,
+) -> &'a mut [T] {
+    // SAFETY: those firings only read the vector's own three words, as this one does, and have other
+    // elements. The duplicate is never dropped, and `as_mut_ptr` makes no reference to the elements.
+    unsafe {
+        let Some(part) = context.part else {
+            return in_place::<Vec<T>>(ports, input, output);
+        };
+        let mut vector = std::mem::ManuallyDrop::new(arrive::<Vec<T>>(ports, input, output).read());
+        let range = part.of(vector.len());
+        context.offset = range.start;
+        std::slice::from_raw_parts_mut(vector.as_mut_ptr().add(range.start), range.len())
+    }
+}
+
+/// Moves an in-place value to its output, unless it is there.
+#[inline(always)]
+unsafe fn arrive<T>(ports: &[*mut u8], input: usize, output: usize) -> *mut T {
+    // SAFETY: the output is the input's place or empty room.
     unsafe {
         let (from, to) = (port::<T>(ports, input), port::<T>(ports, output));
         if from != to {
             to.copy_from_nonoverlapping(from, 1);
         }
-        &mut *to
+        to
     }
 }
 

@@ -172,7 +172,37 @@ impl Assembly<'_> {
             return Err(problem(&operator.site, message)
                 .help("call it with `:=`, so that it fires as one operator"));
         }
+        self.set_part(operator, &placed)?;
         Ok(placed)
+    }
+
+    fn set_part(&mut self, operator: &Operator, placed: &Placed) -> Fallible<()> {
+        let site = &operator.site;
+        if operator.property("effects").is_some() {
+            return Err(problem(site, "`effects` is a property only in scripts")
+                .help("declare them in `#[ddq_op(..)]`"));
+        }
+        let mut integer = |name| {
+            let Some(object) = operator.property(name) else {
+                return Ok(None);
+            };
+            let (objects, draft) = (self.resolve(object)?, &self.draft);
+            let value = (objects.first())
+                .and_then(|&object| draft.value_of(object)?.as_integer(draft.type_of(object)));
+            (value.map(Some)).ok_or_else(|| problem(site, format!("`{name}` must be an integer")))
+        };
+        match (integer("part")?, integer("parts")?, placed) {
+            (None, None, _) => {}
+            (Some(part), Some(parts), &Placed::Basic(node)) => {
+                self.draft.set_part(node, part, parts)
+            }
+            (Some(_), Some(_), _) => {
+                return Err(problem(site, "a composite has no `part` of its own")
+                    .help("set it on an operator inside"));
+            }
+            _ => return Err(problem(site, "`part` and `parts` must be set together")),
+        }
+        Ok(())
     }
 
     /// One side's objects in order. A run of members moves the ports after it, and each object

@@ -173,6 +173,15 @@ impl Operator {
         }
     }
 
+    /// The object of a property that is not a port.
+    pub(super) fn property(&self, name: &str) -> Option<usize> {
+        let is_it = |Port(_, at): &&Port| {
+            matches!(at, At::Property(own) if *own == name)
+                && matches!(at.place(self.signature()), Place::Nowhere)
+        };
+        self.ports.iter().find(is_it).map(|port| port.0)
+    }
+
     /// Its signature, if it is known not to be a graph.
     pub(super) const fn basic(&self) -> Option<&'static Signature> {
         match self.source {
