@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::engine::Elsewhere;
 use crate::error::Cause;
 use crate::part::Part;
 use crate::signal::Signal;
@@ -169,6 +170,8 @@ pub struct Context {
     cause: Option<Cause>,
     pub(crate) part: Option<Part>,
     pub(crate) offset: usize,
+    /// For the recorder: where the latest firing took place, if not here.
+    pub(crate) elsewhere: Option<Elsewhere>,
 }
 
 impl Context {
@@ -178,6 +181,7 @@ impl Context {
             cause: None,
             part: None,
             offset: 0,
+            elsewhere: None,
         }
     }
 
@@ -227,6 +231,12 @@ impl Context {
         let signal = Arc::default();
         handle.watch(&signal);
         Self::new(signal)
+    }
+
+    /// Tells the recorder that the firing which is being completed took place on another rank.
+    #[doc(hidden)]
+    pub fn fired_elsewhere(&mut self, elsewhere: Elsewhere) {
+        self.elsewhere = Some(elsewhere);
     }
 
     /// Ends the run with an error that is worded already.

@@ -52,7 +52,7 @@ pub use typed::{
 pub mod raw {
     pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
-    pub use crate::engine::{Arrival, Remote, Trip, next_firing_is_prompt};
+    pub use crate::engine::{Arrival, Elsewhere, Remote, Trip, next_firing_is_prompt};
     pub use crate::error::{Cause, Problem, catch};
     pub use crate::failure::with_sources;
     pub use crate::kernel::{Kernel, Outcome};

@@ -25,6 +25,8 @@ pub struct Options {
     pub(crate) progress: bool,
     pub(crate) shake: Option<Arc<Shake>>,
     pub(crate) while_idle: Option<WhileIdle>,
+    /// It is part of another run, which is the one to observe.
+    pub(crate) is_part: bool,
 }
 
 pub(crate) type WhileIdle = Arc<dyn Fn() -> Duration + Send + Sync>;
@@ -110,6 +112,7 @@ impl Options {
             threads: self.threads,
             as_written: self.as_written,
             call_depth: self.call_depth,
+            is_part: true,
             ..Self::default()
         }
     }

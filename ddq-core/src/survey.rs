@@ -24,6 +24,8 @@ pub struct Surveyed<'a> {
     pub runs: Runs<'a>,
     /// It fires at most once.
     pub once: bool,
+    /// It does no more than read its inputs and write its outputs.
+    pub contained: bool,
 }
 
 /// What an operator instance runs.
@@ -56,6 +58,7 @@ impl<'a> Survey<'a> {
                 }
             },
             once: self.0.cadence[id.index()].is_once(),
+            contained: self.0.conduct(id).contained,
         })
     }
 

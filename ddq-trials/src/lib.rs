@@ -9,6 +9,8 @@ use ddq_core::{ErrorKind, Graph, Options, Ref};
 mod arithmetic;
 mod build;
 pub mod operators;
+#[cfg(feature = "mpi")]
+pub mod ranks;
 mod reference;
 mod source;
 mod spec;
@@ -119,6 +121,11 @@ impl Case {
     pub fn check(&self, graph: &TrialGraph, setting: &Setting) {
         let trial = Trial::new(self.spec.nodes.len(), None);
         let result = self.run(graph, setting, &trial);
+        self.judge(&result, &trial.logs(), setting);
+    }
+
+    /// Panics unless the rules allow a run to end so, with these logs.
+    fn judge(&self, result: &Result<u64, ddq_core::Error>, logs: &[Vec<u64>], setting: &Setting) {
         let context = || {
             format!(
                 "seed {} with {setting:?}\n{result:?}\n{}",
@@ -141,7 +148,7 @@ impl Case {
         }
 
         let finished = end == self.end && matches!(end, End::Finished(_));
-        for (node, (log, expected)) in trial.logs().iter().zip(&self.logs).enumerate() {
+        for (node, (log, expected)) in logs.iter().zip(&self.logs).enumerate() {
             let length = if finished && !self.varies[node] {
                 usize::MAX
             } else {

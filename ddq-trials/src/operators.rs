@@ -18,10 +18,10 @@ pub enum Fault {
     PanicInDrop,
 }
 
-/// The record of one run.
-#[derive(Default)]
+/// The record of one run. Its clones are the same record.
+#[derive(Clone, Default)]
 pub struct Trial {
-    logs: Vec<Mutex<Vec<u64>>>,
+    logs: Arc<[Mutex<Vec<u64>>]>,
     ledger: Arc<Ledger>,
     pub cancel: Cancel,
 }
@@ -99,7 +99,7 @@ impl Trial {
         self.try_fire()
     }
 
-    fn own(&self, value: u64) -> Owned {
+    pub(crate) fn own(&self, value: u64) -> Owned {
         self.ledger.alive.fetch_add(1, Relaxed);
         Owned(Some((Box::new(value), self.ledger.clone())))
     }
@@ -110,6 +110,12 @@ impl Trial {
 pub struct Owned(Option<(Box<u64>, Arc<Ledger>)>);
 
 impl Owned {
+    /// Its number, unless it is nothing.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn number(&self) -> Option<u64> {
+        self.0.is_some().then(|| self.get())
+    }
+
     fn get(&self) -> u64 {
         self.0.as_ref().map_or(0, |(value, _)| **value)
     }

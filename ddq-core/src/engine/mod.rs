@@ -23,4 +23,4 @@ mod worker;
 
 pub use blocking::next_firing_is_prompt;
 pub(crate) use run::run;
-pub use trip::{Arrival, Remote, Trip};
+pub use trip::{Arrival, Elsewhere, Remote, Trip};

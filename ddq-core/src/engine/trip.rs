@@ -1,6 +1,7 @@
 //! Firings that wait for something outside the process, and hold no thread meanwhile.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use super::crew::{CALLER, Lane};
 use super::run::{Job, Run};
@@ -25,6 +26,14 @@ pub trait Remote {
 /// What completes a trip, given its state and ports: it has the rights and duties of `Kernel::fire`.
 /// It is called even if the run is ending. `None` says that it has changed nothing, which it may only then.
 pub type Arrival = Box<dyn FnOnce(*mut u8, &[*mut u8], &mut Context) -> Option<Outcome> + Send>;
+
+/// When a firing took place on another rank, by the clock there.
+#[derive(Clone, Copy, Debug)]
+pub struct Elsewhere {
+    pub rank: u32,
+    pub start: SystemTime,
+    pub length: Duration,
+}
 
 /// One firing of a [`Remote`] kernel.
 pub struct Trip {
@@ -51,6 +60,11 @@ impl Trip {
     /// Whether the run has failed or was cancelled.
     pub fn is_ending(&self) -> bool {
         self.run.signal.is_ending()
+    }
+
+    /// Whether the run is recorded, and so wants to be told of [`Elsewhere`].
+    pub fn is_recorded(&self) -> bool {
+        self.run.ledger.is_some()
     }
 
     /// Has the firing completed on a thread of this kind.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::frame::State;
 use super::retirement::Reason;
 use super::task::Task;
+use super::trip::Elsewhere;
 use crate::draft::{NodeId, ObjectId};
 use crate::observe::{End, Lane, Ledger, Wait};
 use crate::plan::Plan;
@@ -49,10 +50,15 @@ impl Stopwatch {
     }
 
     #[cold]
-    pub(super) fn stop(&mut self, plan: &Plan, task: &mut Task) {
+    pub(super) fn stop(&mut self, plan: &Plan, task: &mut Task, elsewhere: Option<Elsewhere>) {
         let (graph, operator) = (task.plan, task.node.index());
         let firings = task.outcomes.len() as u64;
-        (self.ledger).end_firing(&self.lane, (graph, operator), self.start, firings);
+        if let Some(elsewhere) = elsewhere {
+            let away = task.queued.unwrap_or(0)..self.start;
+            self.start = (self.ledger).end_trip(&self.lane, (graph, operator), away, elsewhere);
+        } else {
+            (self.ledger).end_firing(&self.lane, (graph, operator), self.start, firings);
+        }
         if let Some(queued) = task.queued.take() {
             let wait = match plan.claims(task.node) {
                 [] => Wait::Worker,

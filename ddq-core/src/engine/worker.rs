@@ -185,7 +185,7 @@ impl Worker {
             node.record_cost(made_up.unwrap_or_else(|| start.elapsed()), firings);
         }
         if let Some(stopwatch) = &mut self.stopwatch {
-            stopwatch.stop(plan, task);
+            stopwatch.stop(plan, task, self.context.elsewhere.take());
         }
         if task.admitted {
             let (plans, first) = (self.plans(), self.scratch.started.len());

@@ -38,6 +38,9 @@ unsafe extern "C" {
 /// The recorder of a run. A run that has one must go through the general scheduler.
 #[inline]
 pub(crate) fn recorder_for(options: &Options) -> Option<&Recorder> {
+    if options.is_part {
+        return None;
+    }
     (options.recorder.as_ref()).or_else(|| Some(&WISHES.as_ref()?.recorder))
 }
 

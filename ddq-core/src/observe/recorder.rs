@@ -47,6 +47,7 @@ struct Shared {
 /// The figures of one main graph and those that it calls, over all its runs.
 pub(crate) struct Ledger {
     origin: Instant,
+    epoch: SystemTime,
     lanes: Arc<Lanes>,
     /// Which graph it is for, and whether as written. It keeps none of the graph's values alive.
     key: (Weak<Draft>, bool),
@@ -183,6 +184,7 @@ impl Ledger {
         };
         Self {
             origin: shared.origin,
+            epoch: shared.epoch,
             lanes: shared.lanes.clone(),
             key,
             graphs: sketches.iter().map(page).collect(),
@@ -239,6 +241,28 @@ impl Ledger {
         let span = Span::new(number, start, self.now(), firings);
         lane.end(span);
         self.tally(graph, operator, |tally| tally.fired(firings, span.busy));
+    }
+
+    /// Notes a firing on another rank, and returns its start. Clocks differ, so it is moved into
+    /// the time for which it was `away`, if need be.
+    pub(crate) fn end_trip(
+        &self,
+        lane: &Lane,
+        (graph, operator): (usize, usize),
+        away: std::ops::Range<u64>,
+        elsewhere: crate::engine::Elsewhere,
+    ) -> u64 {
+        let number = (self.graphs[graph].first + operator) as u32;
+        let length = elsewhere.length.as_nanos() as u64;
+        let since = elsewhere
+            .start
+            .duration_since(self.epoch)
+            .unwrap_or_default();
+        let latest = away.end.saturating_sub(length);
+        let start = (since.as_nanos() as u64).max(away.start).min(latest);
+        lane.end_elsewhere(elsewhere.rank, Span::new(number, start, start + length, 1));
+        self.tally(graph, operator, |tally| tally.fired(1, length));
+        start
     }
 
     fn read(&self) -> Recorded {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use ddq_core::raw::{Arrival, Outcome, Placement, Program, Trip};
+use ddq_core::raw::{Arrival, Elsewhere, Outcome, Placement, Program, Trip};
 use ddq_core::{Error, Options};
 
 use super::execute::{Fault, Fired, drop_error};
@@ -171,6 +171,7 @@ impl Conductor {
             operator: index,
             ticket,
             emits: trip.emits(),
+            is_timed: trip.is_recorded(),
             arguments,
         };
         lock(&self.away).insert(ticket, (firing, trip));
@@ -230,10 +231,17 @@ impl Conductor {
                 Failure::Worded(report) => Fault::Worded(report.into()),
             }),
         };
-        let station = self.station.clone();
-        // SAFETY: the firing was made from this trip.
-        let arrival: Arrival = Box::new(move |state, ports, context| unsafe {
-            firing.complete(&station, fired, state, ports, context)
+        let (station, rank, time) = (self.station.clone(), firing.rank, reply.time);
+        let arrival: Arrival = Box::new(move |state, ports, context| {
+            if let Some((start, length)) = time {
+                context.fired_elsewhere(Elsewhere {
+                    rank,
+                    start,
+                    length,
+                });
+            }
+            // SAFETY: the firing was made from this trip.
+            unsafe { firing.complete(&station, fired, state, ports, context) }
         });
         // SAFETY: the operator's own kernel has fired.
         unsafe { trip.arrive(near, arrival) }

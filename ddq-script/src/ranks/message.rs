@@ -1,5 +1,7 @@
 //! What ranks say to one another.
 
+use std::time::{Duration, SystemTime};
+
 use ddq_core::raw::{Origin, Problem};
 use ddq_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
@@ -46,6 +48,8 @@ pub(super) struct Request {
     /// Names the firing. What it writes at port `n` is named `ticket + n`.
     pub ticket: ValueId,
     pub emits: bool,
+    /// The reply must say when it took place.
+    pub is_timed: bool,
     /// The inputs, the outputs, and then the state if there is one.
     pub arguments: Vec<Argument>,
 }
@@ -120,6 +124,8 @@ pub(super) struct Reply {
     /// The small `Copy` values that it wrote, in order.
     pub values: Vec<Vec<u8>>,
     pub failure: Option<Box<Failure>>,
+    /// Its start and its length.
+    pub time: Option<(SystemTime, Duration)>,
 }
 
 #[derive(Serialize, Deserialize)]

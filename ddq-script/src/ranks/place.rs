@@ -31,7 +31,6 @@ pub(super) enum Site {
 pub(super) struct Habits {
     /// Only the one engine can honour some operator's rank, resource or thread.
     needs_engine: bool,
-    pub is_impure: bool,
     pub blocks: bool,
 }
 
@@ -89,12 +88,10 @@ impl<'a> Placer<'a> {
                 Runs::Kernel(_) => Habits {
                     needs_engine: signature.placement == Placement::Home
                         || effects.any(|effect| matches!(effect.target, Target::Resource { .. })),
-                    is_impure: !signature.effects.is_empty(),
                     blocks: signature.placement == Placement::Blocking,
                 },
             };
             all.needs_engine |= own.needs_engine || rank.is_some();
-            all.is_impure |= own.is_impure;
             all.blocks |= own.blocks;
         }
         std::mem::replace(&mut self.habits[graph], all) != all
@@ -120,7 +117,9 @@ impl<'a> Placer<'a> {
                 let is_lone = calls == 1 && node.once;
                 match rank {
                     Some(rank) if rank != 0 && !habits.needs_engine => Site::At(rank),
-                    None if !(habits.needs_engine || habits.is_impure || is_lone)
+                    None if node.contained
+                        && !habits.needs_engine
+                        && !is_lone
                         && can_travel(survey, &node) =>
                     {
                         Site::Anywhere

@@ -188,9 +188,9 @@ fn call_signature(node: &Surveyed, callee: Survey, habits: Habits) -> &'static S
         name: intern::text(node.name),
         inputs: intern::slice(callee.passing().iter().map(input).collect()),
         more_inputs: None,
-        effects: match habits.is_impure {
-            true => Effects::UNDECLARED,
-            false => Effects {
+        effects: match node.contained {
+            false => Effects::UNDECLARED,
+            true => Effects {
                 declared: true,
                 may_not_terminate: true,
                 ..Effects::UNDECLARED
@@ -220,6 +220,7 @@ fn proxy_signature(operator: &Operator, layout: &Layout) -> &'static Signature {
         placement: Placement::Blocking,
         can_fail: true,
         selects: false,
+        foldable: false,
         ..*own
     })
 }

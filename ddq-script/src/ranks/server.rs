@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::Scope;
+use std::time::{Instant, SystemTime};
 
 use ddq_core::raw::{Outcome, Placement};
 use ddq_core::{Context, Error};
@@ -123,6 +124,7 @@ impl Server<'_> {
 
     fn fire(&self, job: Job, context: &mut Context) {
         let ticket = job.request.ticket;
+        let start = (job.request.is_timed).then(|| (SystemTime::now(), Instant::now()));
         // SAFETY: rank 0 made the request from a trip, and names cells only in its own.
         let fired = unsafe { self.station.execute(job, &[], context) };
         let failure = fired.fault.map(|fault| match fault {
@@ -135,6 +137,8 @@ impl Server<'_> {
             holds: fired.holds,
             values: fired.values,
             failure: failure.map(Box::new),
+            time: (start.filter(|_| fired.outcome.is_some()))
+                .map(|(start, since)| (start, since.elapsed())),
         };
         self.station.tell(0, Message::Fired(reply));
     }

@@ -15,6 +15,7 @@ pub const COLUMNS: usize = 12;
 
 /// A quark field on the sites of one parity.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub struct Half(pub(super) Vec<Spinor>);
 
 impl Half {
@@ -30,6 +31,7 @@ impl Half {
 
 /// A quark field: a spinor on each site.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fermion {
     pub(super) lattice: Lattice,
     /// The even sites and the odd ones.
@@ -58,6 +60,7 @@ impl Fermion {
 
 /// A source on one site, with the identity in spin and colour. It fits any lattice that has the site.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub struct Source {
     /// Its number, with x fastest and t slowest.
     pub site: usize,
@@ -65,6 +68,7 @@ pub struct Source {
 
 /// The solutions for the [`COLUMNS`] components of a source, with colour fastest.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub struct Propagator(pub(super) Vec<Fermion>);
 
 /// Sources.

@@ -10,6 +10,7 @@ use super::{Lattice, nersc};
 
 /// An SU(3) matrix on each link of a lattice.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub struct Gauge {
     pub(super) lattice: Lattice,
     /// For each site, the links that leave it along x, y, z and t.
@@ -20,6 +21,7 @@ pub struct Gauge {
 
 /// A site and its neighbours.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Star {
     pub site: u32,
     pub ahead: [u32; 4],

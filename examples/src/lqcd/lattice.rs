@@ -5,6 +5,7 @@ pub(super) const TIME: usize = 3;
 
 /// Sites are numbered with x fastest and t slowest. Among those of its parity, a site is number `site / 2`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub struct Lattice([usize; 4]);
 
 impl Lattice {

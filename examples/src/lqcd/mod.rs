@@ -18,6 +18,9 @@ pub use lattice::Lattice;
 
 use crate::lqcd;
 
+#[cfg(feature = "mpi")]
+ddq_script::sendable!(Gauge, Fermion, Propagator, Source);
+
 /// Reading gauge fields, under the spelling that existing scripts use.
 pub mod guage {
     use ddq_core::ddq_op;

@@ -8,6 +8,7 @@ pub(super) type Colour = [C; 3];
 
 /// By rows.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Su3(pub [Colour; 3]);
 
 impl Su3 {
