@@ -20,7 +20,10 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
 fn run(folder: &TempDir, ranks: &[&str]) -> Ended {
     mpirun("vader", |command| {
         for (rank, line) in ranks.iter().enumerate() {
-            command.args((rank > 0).then_some(":")).args(["-n", "1", PROGRAM]).args(line.split(' '));
+            command
+                .args((rank > 0).then_some(":"))
+                .args(["-n", "1", PROGRAM])
+                .args(line.split(' '));
         }
         command.current_dir(folder)
     })
@@ -42,11 +45,24 @@ const HELLO: &str = "newop < [n]  n = 1  load_op(std/int/print) < [n]";
 #[test]
 fn the_manuals_script_runs_on_ranks_and_the_trace_shows_them() {
     let manual = include_str!("../../../docs/mpi.md");
-    let block = |fence: &str| manual.split(fence).nth(1).unwrap().split("```").next().unwrap();
+    let block = |fence: &str| {
+        manual
+            .split(fence)
+            .nth(1)
+            .unwrap()
+            .split("```")
+            .next()
+            .unwrap()
+    };
     let folder = folder(&[("squares.ddq", block("```ddq\n"))]);
     run(&folder, &["--trace trace.json squares.ddq"; 3]).is(0, block("```text\n"), &[]);
     let trace = std::fs::read_to_string(folder.path().join("trace.json")).unwrap();
-    for part in ["rank 1, worker 0", "rank 2, worker 0", "std/int/range", "std/int/print"] {
+    for part in [
+        "rank 1, worker 0",
+        "rank 2, worker 0",
+        "std/int/range",
+        "std/int/print",
+    ] {
         assert!(trace.contains(part), "{part}: {trace}");
     }
     assert_eq!(trace.matches("std/int/mul").count(), 4, "{trace}");
@@ -54,15 +70,27 @@ fn the_manuals_script_runs_on_ranks_and_the_trace_shows_them() {
 
 #[test]
 fn a_rank_that_dies_or_fails_ends_the_job() {
-    let die = |rank| format!("f = load_op(ranks/die)  f.rank = {rank}  f < [x] < load_op(std/int/range) < [0 9]");
+    let die = |rank| {
+        format!("f = load_op(ranks/die)  f.rank = {rank}  f < [x] < load_op(std/int/range) < [0 9]")
+    };
     let fail = "div = load_op(std/int/div)  div.rank = 1  [_] < div < [1 0]";
     let hang = "f = load_op(ranks/hang)  f.rank = 1  f < []
         nap = load_op(nap)  [x] < nap < [0]  [_] < load_op(std/int/div) < [1 x]";
     let nap = "[y] < newop < [x]  f = load_op(std/int/copy)  f.rank = 1  [y] < f < [x]";
-    let folder = folder(&[("0.ddq", &die(0)), ("1.ddq", &die(1)), ("fail.ddq", fail), ("hang.ddq", hang), ("nap.ddq", nap)]);
+    let folder = folder(&[
+        ("0.ddq", &die(0)),
+        ("1.ddq", &die(1)),
+        ("fail.ddq", fail),
+        ("hang.ddq", hang),
+        ("nap.ddq", nap),
+    ]);
     run(&folder, &["0.ddq"; 2]).is(137, "", &["signal 9"]);
     run(&folder, &["1.ddq"; 2]).is(137, "", &["signal 9"]);
-    run(&folder, &["fail.ddq"; 2]).is(1, "", &["division by zero in 1 / 0 (on rank 1)", "fail.ddq:1:"]);
+    run(&folder, &["fail.ddq"; 2]).is(
+        1,
+        "",
+        &["division by zero in 1 / 0 (on rank 1)", "fail.ddq:1:"],
+    );
     run(&folder, &["hang.ddq"; 2]).is(1, "", &["division by zero", "was not waited for"]);
 }
 
@@ -75,15 +103,25 @@ fn nothing_fires_unless_every_script_can_run_on_every_rank() {
         (["hello.ddq far.ddq"; 2], "only ranks 0 to 1"),
         (["hello.ddq", "far.ddq"], "rank 1 has another script"),
         (["plain.ddq n=1", "plain.ddq n=2"], "other arguments"),
-        (["hello.ddq", "hello.ddq hello.ddq"], "rank 1 has other scripts"),
+        (
+            ["hello.ddq", "hello.ddq hello.ddq"],
+            "rank 1 has other scripts",
+        ),
         (["hello.ddq", "missing.ddq"], "cannot read missing.ddq"),
         (["missing.ddq"; 2], "cannot read missing.ddq"),
     ];
     for (ranks, message) in refusals {
         run(&folder, &ranks).is(2, "", &[message]);
     }
-    let alone = Command::new(PROGRAM).arg("far.ddq").current_dir(&folder).output().unwrap();
-    assert_eq!((alone.status.code(), &*alone.stdout), (Some(0), &b"1\n"[..]));
+    let alone = Command::new(PROGRAM)
+        .arg("far.ddq")
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert_eq!(
+        (alone.status.code(), &*alone.stdout),
+        (Some(0), &b"1\n"[..])
+    );
 }
 
 fn with_library(files: &[(&str, &str)]) -> TempDir {
@@ -91,7 +129,9 @@ fn with_library(files: &[(&str, &str)]) -> TempDir {
     let include = concat!(env!("CARGO_MANIFEST_DIR"), "/../ddq-script/include");
     let mut compiler = Command::new("mpicc");
     compiler.args(["-shared", "-fPIC", "-o", "ranked.so", "-I", include]);
-    compiler.arg(scripts().join("ranked.c")).current_dir(&folder);
+    compiler
+        .arg(scripts().join("ranked.c"))
+        .current_dir(&folder);
     assert!(compiler.status().unwrap().success());
     folder
 }
@@ -110,7 +150,9 @@ fn c_types_travel_by_their_functions_or_their_size() {
         )
     };
     let bare = "newtype.new = load_so(ranked/new_list)  newtype.del = load_so(ranked/del_list)";
-    let list = format!("{bare}  newtype.ser = load_so(ranked/ser_list)  newtype.deser = load_so(ranked/deser_list)");
+    let list = format!(
+        "{bare}  newtype.ser = load_so(ranked/ser_list)  newtype.deser = load_so(ranked/deser_list)"
+    );
     let folder = with_library(&[
         ("bare.ddq", bare),
         ("list.ddq", &list),
@@ -119,7 +161,11 @@ fn c_types_travel_by_their_functions_or_their_size() {
         ("bad.ddq", &chain("bare")),
     ]);
     run(&folder, &["good.ddq"; 3]).is(0, "1000\n1500\n1999\n2500\n", &[]);
-    run(&folder, &["bad.ddq"; 3]).is(2, "", &["`list` must travel between ranks, but its type `bare`"]);
+    run(&folder, &["bad.ddq"; 3]).is(
+        2,
+        "",
+        &["`list` must travel between ranks, but its type `bare`"],
+    );
 }
 
 #[test]
@@ -137,7 +183,11 @@ fn operators_can_call_mpi_themselves() {
     run(&folder, &["placed.ddq"; 2]).is(0, "6\n12\n18\n", &[]);
     run(&folder, &["everywhere.ddq x=5"; 2]).is(0, "15\n15\n", &[]);
     run(&folder, &["everywhere.ddq x=-1"; 2]).is(1, "", &["returned the error code 5"]);
-    let alone = Command::new(PROGRAM).arg("placed.ddq").current_dir(&folder).output().unwrap();
+    let alone = Command::new(PROGRAM)
+        .arg("placed.ddq")
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     assert!(String::from_utf8_lossy(&alone.stderr).contains("start it with `mpirun`"));
     assert_eq!(alone.status.code(), Some(2));
 }

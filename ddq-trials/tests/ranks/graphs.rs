@@ -25,14 +25,19 @@ fn scripts_that_run(ranks: &mut Ranks) {
         let expected = std::fs::read_to_string(path.with_extension("out")).unwrap();
         for seed in 0..6 {
             ranks.scatter((seed > 0).then_some(seed));
-            let options = Options::new().threads(1 + seed as usize % 2).optimize(seed % 3 != 1);
+            let options = Options::new()
+                .threads(1 + seed as usize % 2)
+                .optimize(seed % 3 != 1);
             let text = printed(|| ranks.run(&script, &options).unwrap());
             let expected = if ranks.rank() == 0 { &*expected } else { "" };
             assert_eq!(text, expected, "{} with seed {seed}", path.display());
             messages += ranks.traffic().messages;
         }
     }
-    assert!(ranks.rank() != 0 || messages > 5000, "only {messages} messages");
+    assert!(
+        ranks.rank() != 0 || messages > 5000,
+        "only {messages} messages"
+    );
 }
 
 /// The report is that of one process, but for the rank of a failure.

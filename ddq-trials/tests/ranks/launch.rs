@@ -40,10 +40,16 @@ pub fn mpirun(transport: &str, programs: impl FnOnce(&mut Command) -> &mut Comma
         .args(["--mca", "odls_base_sigkill_timeout", "0"])
         .args(["--bind-to", "none"]);
     let turn = TURN.lock();
-    let output = programs(&mut command).output().expect("mpirun is installed");
+    let output = programs(&mut command)
+        .output()
+        .expect("mpirun is installed");
     drop(turn);
-    let [out, err] = [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
-    assert!(!err.contains("time limit for job execution"), "it hung:\n{out}{err}");
+    let [out, err] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+    assert!(
+        !err.contains("time limit for job execution"),
+        "it hung:\n{out}{err}"
+    );
     Ended {
         status: output.status.code(),
         out,
@@ -64,16 +70,27 @@ pub fn on_ranks(jobs: &[Job], body: impl FnOnce(&mut Ranks)) {
         let Ended { status, out, err } = mpirun(transport, |command| {
             command.env(IS_RANK, "1").args(["-n", &count.to_string()]);
             command.arg(std::env::current_exe().unwrap());
-            command.args(["--exact", thread.name().unwrap(), "--nocapture", "--include-ignored"])
+            command.args([
+                "--exact",
+                thread.name().unwrap(),
+                "--nocapture",
+                "--include-ignored",
+            ])
         });
         let passed = (status, err.matches(PASSED).count());
-        assert_eq!(passed, (Some(0), count), "{count} ranks, {transport}:\n{out}{err}");
+        assert_eq!(
+            passed,
+            (Some(0), count),
+            "{count} ranks, {transport}:\n{out}{err}"
+        );
     }
 }
 
 /// Loads a script beside those in `scripts/`.
 pub fn load(text: &str) -> Script {
-    let script = Loader::new().load_text(scripts().join("test.ddq"), text).unwrap();
+    let script = Loader::new()
+        .load_text(scripts().join("test.ddq"), text)
+        .unwrap();
     assert_eq!(script.warnings(), "");
     script
 }

@@ -14,13 +14,19 @@ const WIDTH: usize = 256;
 
 #[ddq_op(pure)]
 fn first_rows(slab: i32) -> Vec<f64> {
-    (0..8 * WIDTH).map(|at| ((at * 31 + slab as usize * 7) % 101) as f64).collect()
+    (0..8 * WIDTH)
+        .map(|at| ((at * 31 + slab as usize * 7) % 101) as f64)
+        .collect()
 }
 
 #[ddq_op(pure)]
 fn edges(u: &[f64], steps: i32, #[state] done: &mut i32) -> (Vec<f64>, Vec<f64>, bool) {
     *done += 1;
-    (u[..WIDTH].to_vec(), u[u.len() - WIDTH..].to_vec(), *done < steps)
+    (
+        u[..WIDTH].to_vec(),
+        u[u.len() - WIDTH..].to_vec(),
+        *done < steps,
+    )
 }
 
 #[ddq_op(pure)]
@@ -34,7 +40,10 @@ fn relax(u: &mut Vec<f64>, above: Vec<f64>, below: Vec<f64>) {
 
 #[ddq_op(pure)]
 fn digest(u: Vec<f64>) -> f64 {
-    u.iter().zip(1..).map(|(x, weight)| x * f64::from(weight)).sum()
+    u.iter()
+        .zip(1..)
+        .map(|(x, weight)| x * f64::from(weight))
+        .sum()
 }
 
 /// Runs a script on all ranks, and checks that it prints what it does in one process.
@@ -43,7 +52,10 @@ fn agrees(ranks: &mut Ranks, text: &str) -> Vec<String> {
     let script = load(text);
     let together = lines(printed(|| ranks.run(&script, &one_thread()).unwrap()));
     if ranks.rank() == 0 {
-        assert_eq!(together, lines(printed(|| script.run(&one_thread()).unwrap())));
+        assert_eq!(
+            together,
+            lines(printed(|| script.run(&one_thread()).unwrap()))
+        );
         assert!(!together.is_empty());
     }
     together
@@ -101,7 +113,9 @@ static SLOWNESS: AtomicU64 = AtomicU64::new(0);
 #[ddq_op(pure)]
 fn dawdling(x: i32) -> i32 {
     DAWDLED.fetch_add(1, Ordering::Relaxed);
-    std::thread::sleep(Duration::from_millis(SLOWNESS.load(Ordering::Relaxed) + x as u64 % 3));
+    std::thread::sleep(Duration::from_millis(
+        SLOWNESS.load(Ordering::Relaxed) + x as u64 % 3,
+    ));
     x * x
 }
 

@@ -22,7 +22,9 @@ impl TryFrom<Vec<i32>> for Parcel {
 
     fn try_from(items: Vec<i32>) -> Result<Self, Self::Error> {
         PARCELS_OPENED.fetch_add(1, Ordering::Relaxed);
-        (!items.is_empty()).then_some(Parcel(items)).ok_or("it is empty")
+        (!items.is_empty())
+            .then_some(Parcel(items))
+            .ok_or("it is empty")
     }
 }
 
@@ -81,7 +83,7 @@ fn complain(length: u64) -> Result<(), String> {
 }
 
 #[ddq_op(blocking)]
-fn wait(#[context] context: &Context) {
+fn wait(context: &Context) {
     assert!(!context.sleep(Duration::from_secs(100)));
 }
 
@@ -170,23 +172,46 @@ fn what_cannot_work_is_refused_on_every_rank() {
             )
         };
         prints(ranks, &secret(1, 1), "7\n");
-        let parts = ["`secret` must travel", "Secret` cannot be sent", "on rank 1", "sendable!"];
+        let parts = [
+            "`secret` must travel",
+            "Secret` cannot be sent",
+            "on rank 1",
+            "sendable!",
+        ];
         fails(ranks, &secret(0, 1), ErrorKind::Load, &parts);
-        let parts = ["on rank 2, but the job has only ranks 0 to 1", "test.ddq:3:"];
+        let parts = [
+            "on rank 2, but the job has only ranks 0 to 1",
+            "test.ddq:3:",
+        ];
         fails(ranks, &secret(2, 2), ErrorKind::Load, &parts);
         let text = format!("load_op(std/int/print) < [{}]", ranks.rank());
-        fails(ranks, &text, ErrorKind::Load, &["rank 1 has another script"]);
+        fails(
+            ranks,
+            &text,
+            ErrorKind::Load,
+            &["rank 1 has another script"],
+        );
 
         let text = "pack = load_op(values/pack)  [parcel] < pack < [0]
             f = load_op(values/look_up)  f.rank = 1  [_] < f < [parcel t 0]  [t] < load_op(values/table)";
-        fails(ranks, text, ErrorKind::Operator, &["on rank 1", "Parcel` could not travel"]);
+        fails(
+            ranks,
+            text,
+            ErrorKind::Operator,
+            &["on rank 1", "Parcel` could not travel"],
+        );
 
         let script = load("f = load_op(values/wait)  f.rank = 1  f < []");
         let error = ranks.run(&script, &one_thread().timeout(Duration::from_millis(100)));
         assert_eq!(error.unwrap_err().kind(), ErrorKind::TimedOut);
 
         if ranks.rank() == 0 {
-            fails(ranks, &secret(0, 0), ErrorKind::Load, &["rank 1 has left the job"]);
+            fails(
+                ranks,
+                &secret(0, 0),
+                ErrorKind::Load,
+                &["rank 1 has left the job"],
+            );
         }
     });
 }
