@@ -28,6 +28,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{Scope, Thread};
+use std::time::Instant;
 
 use ddq_core::Options;
 use ddq_syntax::Diagnostic;
@@ -274,7 +275,15 @@ impl Job {
             return Err(refusal("a rank has left the job".into()));
         }
         let mut all = vec![0; 4 * self.communicator.size() as usize];
-        (self.communicator).all_gather_into(&[stance as u64, a, b, c][..], &mut all[..]);
+        let (own, start) = ([stance as u64, a, b, c], Instant::now());
+        mpi::request::scope(|scope| {
+            let mut request =
+                (self.communicator).immediate_all_gather_into(scope, &own[..], &mut all[..]);
+            while let Err(unfinished) = request.test() {
+                std::thread::sleep(station::nap_after(start.elapsed()));
+                request = unfinished;
+            }
+        });
         let stances = [Stance::Ready, Stance::Refusing, Stance::Leaving];
         let all: Vec<_> = (all.as_chunks().0.iter())
             .map(|&[stance, a, b, c]| (stances[stance as usize], [a, b, c]))

@@ -38,9 +38,19 @@ fn die(x: i32) {
     }
 }
 
-/// Does not look whether the run is ending.
+/// Gives 0 once a file is there.
 #[ddq_op(blocking)]
-fn hang() {
+fn await_file(file: &str) -> i32 {
+    while !std::path::Path::new(file).exists() {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    0
+}
+
+/// Makes a file, and then does not look whether the run is ending.
+#[ddq_op(blocking)]
+fn hang(file: &str) {
+    std::fs::write(file, "").unwrap();
     std::thread::sleep(TIMEOUT);
 }
 
@@ -74,7 +84,15 @@ ddq_script::sendable!(Trial, Owned);
 /// The sums over all ranks.
 pub fn sum(own: &[u64]) -> Vec<u64> {
     let mut sums = vec![0; own.len()];
-    SimpleCommunicator::world().all_reduce_into(own, &mut sums[..], SystemOperation::sum());
+    // A blocking call would spin, and there may be more ranks than cores.
+    mpi::request::scope(|scope| {
+        let (world, add) = (SimpleCommunicator::world(), SystemOperation::sum());
+        let mut request = world.immediate_all_reduce_into(scope, own, &mut sums[..], add);
+        while let Err(unfinished) = request.test() {
+            std::thread::sleep(std::time::Duration::from_micros(20));
+            request = unfinished;
+        }
+    });
     sums
 }
 

@@ -11,6 +11,8 @@ mod native;
 mod observed;
 mod opencl;
 mod programs;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod recursion;
 mod rust_peers;
 mod shapes;
@@ -38,4 +40,6 @@ pub const FAMILIES: &[Family] = &[
     opencl::FAMILY,
     programs::FAMILY,
     footprint::FAMILY,
+    #[cfg(feature = "mpi")]
+    ranks::FAMILY,
 ];

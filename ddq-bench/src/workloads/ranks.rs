@@ -81,7 +81,10 @@ fn script(workload: &str) -> (Script, usize) {
     let (words, crossings) = rally(workload);
     let (kind, first) = match words {
         1 => ("word", "x = 0  x.consumable = TRUE".to_owned()),
-        _ => ("buffer", format!("[x] < load_op(workloads/ranks/new_buffer) < [{words}]")),
+        _ => (
+            "buffer",
+            format!("[x] < load_op(workloads/ranks/new_buffer) < [{words}]"),
+        ),
     };
     let rally = format!(
         "{first}  far = load_op(workloads/ranks/return_{kind})  far.rank = 1
@@ -113,7 +116,12 @@ fn launch_all(bench: &mut Bench, workload: &str) {
             CHECKSUM.swap(0, Ordering::Relaxed)
         });
         let gain = ratio(bench.ns(workload, "one", 1), ddq);
-        return bench.goal(workload, "one process / two ranks", gain, Goal::AtLeast(1.7));
+        return bench.goal(
+            workload,
+            "one process / two ranks",
+            gain,
+            Goal::AtLeast(1.7),
+        );
     }
     for engine in ["mpi-single", "mpi-multi"] {
         let cost = ratio(ddq, launch(bench, workload, engine));
@@ -125,7 +133,17 @@ fn launch_all(bench: &mut Bench, workload: &str) {
 fn launch(bench: &mut Bench, workload: &str, engine: &str) -> Option<f64> {
     let output = Command::new("mpirun")
         .args(["--allow-run-as-root", "--oversubscribe", "-n", "2"])
-        .args(["--mca", "pml", "ob1", "--mca", "osc", "sm", "--mca", "btl", "self,vader"])
+        .args([
+            "--mca",
+            "pml",
+            "ob1",
+            "--mca",
+            "osc",
+            "sm",
+            "--mca",
+            "btl",
+            "self,vader",
+        ])
         .args(["--mca", "oob_tcp_if_include", "lo"])
         .arg(std::env::current_exe().ok()?)
         .arg(workload)

@@ -27,6 +27,15 @@ pub(super) fn run(scripts: &Scripts, loader: &Loader, flags: &RunFlags) -> Resul
     for script in &scripts[1..] {
         ranks.check(script).map_err(report)?;
     }
+    let unobserved = RunFlags {
+        observe: Default::default(),
+        ..*flags
+    };
+    let flags = if ranks.rank() == 0 {
+        flags
+    } else {
+        &unobserved
+    };
     run::run(&scripts, flags, &mut |script, options| {
         render::mute(ranks.rank() != 0 && !script.runs_on_each_rank());
         ranks.run(script, options)

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 ///
 /// `sendable!(A, B)` is for types that have serde's `Serialize` and `Deserialize`.
 /// `sendable!(buffers of T)` is for `T` and `Vec<T>`, where `T` is `bytemuck::Pod`: they travel as
-/// they lie in memory. Numbers, vectors of them, `bool`, `char`, `()` and `String` need neither.
+/// they lie in memory. Numbers, vectors of them, `bool`, `char`, `()`, `String` and `std/buffer` need neither.
 ///
 /// ```
 /// #[derive(serde::Serialize, serde::Deserialize)]
@@ -43,6 +43,17 @@ inventory::submit!(Sendable {
     id: TypeId::of::<String>,
     codec: || Arc::new(Text),
 });
+
+macro_rules! standard_buffers {
+    ($($item:ty),+) => {$(
+        inventory::submit!(Sendable {
+            id: TypeId::of::<ddq_ops::Buffer<$item>>,
+            codec: || Arc::new(Standard::<$item>(PhantomData)),
+        });
+    )+};
+}
+
+standard_buffers!(i8, u8, i16, u16, i32, u32, i64, u64, f32, f64);
 
 /// One type that [`sendable!`] has registered.
 pub struct Sendable {
@@ -101,7 +112,7 @@ pub(crate) trait Codec: Send + Sync {
     /// Fills `room`, if it succeeds.
     unsafe fn decode(&self, bytes: &[u8], room: *mut u8) -> Result<(), Cause>;
 
-    /// For a plain buffer: fills `room` with an empty one, and says where to put `length` bytes.
+    /// For a plain buffer: fills `room` with one, and says where to put `length` bytes.
     unsafe fn reserve(&self, _room: *mut u8, _length: usize) -> Option<*mut u8> {
         None
     }
@@ -184,6 +195,37 @@ impl<T: Pod> Codec for Buffer<T> {
     unsafe fn commit(&self, value: *mut u8, length: usize) {
         // SAFETY: that many bytes of the capacity are filled, and any bytes make a `T`.
         unsafe { (*value.cast::<Vec<T>>()).set_len(length / size_of::<T>()) }
+    }
+}
+
+/// `std/buffer`, which is fetched from its device if it is there.
+struct Standard<T>(PhantomData<fn(T)>);
+
+impl<T: ddq_ops::buffer::Element> Codec for Standard<T> {
+    fn name(&self) -> &'static str {
+        "standard"
+    }
+
+    unsafe fn encode<'a>(&self, value: *const u8) -> Result<Cow<'a, [u8]>, Cause> {
+        // SAFETY: it is a `Buffer<T>`.
+        let items = unsafe { &*value.cast::<ddq_ops::Buffer<T>>() }.read()?;
+        Ok(bytemuck::cast_slice::<T, u8>(items).into())
+    }
+
+    unsafe fn decode(&self, bytes: &[u8], room: *mut u8) -> Result<(), Cause> {
+        let items: Vec<T> = bytemuck::pod_collect_to_vec(bytes);
+        // SAFETY: it is room for a `Buffer<T>`.
+        unsafe { room.cast::<ddq_ops::Buffer<T>>().write(items.into()) };
+        Ok(())
+    }
+
+    unsafe fn reserve(&self, room: *mut u8, length: usize) -> Option<*mut u8> {
+        let items = bytemuck::zeroed_vec::<T>(length.div_ceil(size_of::<T>()));
+        let mut buffer = ddq_ops::Buffer::from(items);
+        let start = buffer.write().ok()?.as_mut_ptr();
+        // SAFETY: it is room for a `Buffer<T>`, whose elements stay where they are.
+        unsafe { room.cast::<ddq_ops::Buffer<T>>().write(buffer) };
+        Some(start.cast())
     }
 }
 

@@ -19,11 +19,12 @@ use super::{Traffic, lock};
 const INLINE: usize = 1024;
 
 /// How long a thread polls without a pause after the latest message, and its longest nap after that.
-const SPIN: Duration = Duration::from_micros(200);
+const SPIN: Duration = Duration::from_micros(100);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
-/// After this long, a thread that polls lets others have its core in between.
-const YIELD_AFTER: Duration = Duration::from_micros(10);
+/// The same while a transfer is under way, which moves only when it is polled.
+const BUSY_SPIN: Duration = Duration::from_millis(5);
+const BUSY_NAP: Duration = Duration::from_micros(10);
 
 /// The shortest nap of the thread that polls while all others fire.
 const WATCH_NAP: Duration = Duration::from_micros(100);
@@ -75,6 +76,14 @@ pub(super) enum Event {
     Ready(Job),
     /// One that is not about values.
     Message(Message),
+}
+
+/// A nap adds little to a wait of this length. Yielding instead would cost a whole time slice on a busy core.
+pub(super) fn nap_after(quiet: Duration) -> Duration {
+    match quiet < SPIN {
+        true => Duration::ZERO,
+        false => LONGEST_NAP.min(quiet / 8),
+    }
 }
 
 impl Station {
@@ -142,15 +151,11 @@ impl Station {
         }
         let now = Instant::now();
         let quiet = now - *inner.quiet_since.get_or_insert(now);
-        let is_busy = inner.wire.is_busy();
-        drop(inner);
-        if quiet >= SPIN && !is_busy {
-            return LONGEST_NAP.min(quiet / 8);
+        match inner.wire.is_busy() {
+            true if quiet < BUSY_SPIN => Duration::ZERO,
+            true => BUSY_NAP,
+            false => nap_after(quiet),
         }
-        if quiet >= YIELD_AFTER {
-            std::thread::yield_now();
-        }
-        Duration::ZERO
     }
 
     /// Polls whenever no other thread does, so that transfers overlap with work, until `is_over`.

@@ -74,15 +74,13 @@ fn a_rank_that_dies_or_fails_ends_the_job() {
         format!("f = load_op(ranks/die)  f.rank = {rank}  f < [x] < load_op(std/int/range) < [0 9]")
     };
     let fail = "div = load_op(std/int/div)  div.rank = 1  [_] < div < [1 0]";
-    let hang = "f = load_op(ranks/hang)  f.rank = 1  f < []
-        nap = load_op(nap)  [x] < nap < [0]  [_] < load_op(std/int/div) < [1 x]";
-    let nap = "[y] < newop < [x]  f = load_op(std/int/copy)  f.rank = 1  [y] < f < [x]";
+    let hang = r#"f = load_op(ranks/hang)  f.rank = 1  f < ["hung"]
+        [x] < load_op(ranks/await_file) < ["hung"]  [_] < load_op(std/int/div) < [1 x]"#;
     let folder = folder(&[
         ("0.ddq", &die(0)),
         ("1.ddq", &die(1)),
         ("fail.ddq", fail),
         ("hang.ddq", hang),
-        ("nap.ddq", nap),
     ]);
     run(&folder, &["0.ddq"; 2]).is(137, "", &["signal 9"]);
     run(&folder, &["1.ddq"; 2]).is(137, "", &["signal 9"]);

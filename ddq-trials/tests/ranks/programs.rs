@@ -102,7 +102,7 @@ fn a_farm_of_wilson_solves_gets_the_gauge_field_once() {
             assert!((others..12).contains(&solves), "{traffic:?}");
             assert_eq!(traffic.values, others + 2 * solves);
             // docs/mpi.md projects from this count.
-            assert_eq!(traffic.messages, 7 * solves + 4 * others, "{traffic:?}");
+            assert_eq!(traffic.messages, 7 * solves + 2 * others, "{traffic:?}");
         }
     });
 }

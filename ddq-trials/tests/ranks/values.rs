@@ -147,6 +147,15 @@ fn buffers(ranks: &mut Ranks, lengths: &[u64]) {
 fn buffers_and_messages_of_any_length_arrive() {
     on_ranks(&[TWO, TWO_OVER_TCP], |ranks| {
         buffers(ranks, &[0, 1, 1024, 1025, 8 << 20]);
+        for length in [3, 100_000] {
+            let text = format!(
+                "b = load_type(std/buffer/f64)  [b] < load_op(std/buffer/new) < [{length} 1.5]
+                get = load_op(std/buffer/get)  get.rank = 1
+                load_op(std/real/print) < [x] < get < [b {}]",
+                length - 1
+            );
+            prints(ranks, &text, "1.5\n");
+        }
         for length in (2020..2050).chain([100_000]) {
             let text = format!("f = load_op(values/complain)  f.rank = 1  f < [{length}]");
             let cause = format!(": {} (on rank 1)", "x".repeat(length));
