@@ -25,8 +25,8 @@ impl Loops {
             Vertex::Node(node) => node.index(),
             Vertex::Object(object) => nodes + object.index(),
         };
-        let mut order = finishing_order(graph, slot);
-        order.reverse();
+        let mut roots = finishing_order(graph, slot);
+        roots.reverse();
 
         let mut component = vec![usize::MAX; nodes + graph.draft.objects.len()];
         let mut loops = Self {
@@ -34,18 +34,18 @@ impl Loops {
             of_node: vec![None; nodes],
             members: Vec::new(),
         };
-        let mut cyclic = vec![false; nodes];
+        let mut cyclic = vec![false; roots.len()];
         let mut pending = Vec::new();
-        for (rank, &root) in order.iter().enumerate() {
-            if component[root.index()] != usize::MAX {
+        for (rank, &root) in roots.iter().enumerate() {
+            if component[slot(root)] != usize::MAX {
                 continue;
             }
-            component[root.index()] = rank;
-            pending.push(Vertex::Node(root));
+            component[slot(root)] = rank;
+            pending.push(root);
             while let Some(vertex) = pending.pop() {
                 for before in (0..).map_while(|nth| predecessor(graph, vertex, nth)) {
                     let found = &mut component[slot(before)];
-                    cyclic[rank] |= *found == rank && matches!(before, Vertex::Node(_));
+                    cyclic[rank] |= slot(before) == slot(root);
                     if *found == usize::MAX {
                         *found = rank;
                         pending.push(before);
@@ -54,6 +54,11 @@ impl Loops {
             }
         }
 
+        let as_node = |vertex| match vertex {
+            Vertex::Node(node) => Some(node),
+            Vertex::Object(_) => None,
+        };
+        let mut order: Vec<_> = roots.into_iter().filter_map(as_node).collect();
         order.sort_by_key(|node| component[node.index()]);
         for members in order.chunk_by(|a, b| component[a.index()] == component[b.index()]) {
             if cyclic[component[members[0].index()]] {
@@ -73,11 +78,11 @@ impl Loops {
     }
 }
 
-/// The nodes in the order in which a depth-first search leaves them.
-fn finishing_order(graph: &Checked, slot: impl Fn(Vertex) -> usize) -> Vec<NodeId> {
+/// The vertices in the order in which a depth-first search leaves them. It may enter a loop at an object.
+fn finishing_order(graph: &Checked, slot: impl Fn(Vertex) -> usize) -> Vec<Vertex> {
     let draft = &*graph.draft;
     let mut seen = vec![false; draft.nodes.len() + draft.objects.len()];
-    let mut finished = Vec::with_capacity(draft.nodes.len());
+    let mut finished = Vec::with_capacity(seen.len());
     let mut path = Vec::new();
     for root in draft.node_ids().rev() {
         if !std::mem::replace(&mut seen[root.index()], true) {
@@ -91,9 +96,7 @@ fn finishing_order(graph: &Checked, slot: impl Fn(Vertex) -> usize) -> Vec<NodeI
                 Some(next) => path.push((next, 0)),
                 None => {
                     path.pop();
-                    if let Vertex::Node(node) = vertex {
-                        finished.push(node);
-                    }
+                    finished.push(vertex);
                 }
             }
         }
