@@ -119,7 +119,8 @@ pub(super) fn arguments(
         let (need, mut fate) = need(operator, trip, index, is_copy, is_midway);
         let shares = |&earlier: &usize| {
             pointers[earlier] == pointer
-                && layout.kind(operator.ports[earlier].kind).ty.id() == layout.kind(port.kind).ty.id()
+                && layout.kind(operator.ports[earlier].kind).ty.id()
+                    == layout.kind(port.kind).ty.id()
                 && matches!(
                     arguments[earlier].source,
                     Source::Bytes(_) | Source::Held(_)
