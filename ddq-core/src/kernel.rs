@@ -227,8 +227,8 @@ impl Context {
 
     /// A context for firings on behalf of a run in another process. `handle` ends it.
     #[doc(hidden)]
-    pub fn ended_by(handle: &crate::options::Cancel) -> Self {
-        let signal = Arc::default();
+    pub fn ended_by(handle: &crate::options::Cancel, threads: usize) -> Self {
+        let signal = Signal::new(&crate::options::Options::new(), threads);
         handle.watch(&signal);
         Self::new(signal)
     }

@@ -58,6 +58,10 @@ pub mod support {
     pub use inventory::submit;
 }
 
+#[cfg(all(doctest, feature = "mpi"))]
+#[doc = include_str!("../../docs/mpi.md")]
+struct MpiManual;
+
 /// Compiles the manual's Rust samples.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/scripts.md")]

@@ -17,6 +17,7 @@ use super::{lock, spawn};
 
 struct Server<'a> {
     station: &'a Station,
+    threads: usize,
     queues: Mutex<Queues>,
     /// There is a job, or the run is over.
     changed: Condvar,
@@ -34,6 +35,7 @@ struct Queues {
 pub(super) fn serve(station: &Station, threads: usize) -> Result<(), Error> {
     let server = &Server {
         station,
+        threads,
         queues: Mutex::default(),
         changed: Condvar::new(),
         is_over: AtomicBool::new(false),
@@ -46,7 +48,7 @@ pub(super) fn serve(station: &Station, threads: usize) -> Result<(), Error> {
             })
         });
         (1..threads).for_each(|_| _ = spawn(scope, || server.help()));
-        server.lead(scope, threads > 1);
+        server.lead(scope);
         watcher.unpark();
     });
     let summary = Summary {
@@ -64,14 +66,14 @@ pub(super) fn serve(station: &Station, threads: usize) -> Result<(), Error> {
 
 impl Server<'_> {
     /// The main thread polls when it has nothing to fire, so a short firing changes no thread.
-    fn lead<'s>(&'s self, scope: &'s Scope<'s, '_>, has_helpers: bool) {
+    fn lead<'s>(&'s self, scope: &'s Scope<'s, '_>) {
         let (mut context, mut events) = (self.context(), Vec::new());
         while !self.is_over.load(Ordering::Acquire) {
             let nap = self.station.poll(&mut events);
             events.drain(..).for_each(|event| self.act(event, scope));
             let mut queues = lock(&self.queues);
             if let Some(job) = (queues.home.pop_front()).or_else(|| queues.pool.pop_front()) {
-                let needs_help = has_helpers && !queues.pool.is_empty();
+                let needs_help = self.threads > 1 && !queues.pool.is_empty();
                 drop(queues);
                 if needs_help {
                     self.changed.notify_all();
@@ -99,7 +101,7 @@ impl Server<'_> {
     }
 
     fn context(&self) -> Context {
-        Context::ended_by(&self.station.cancel)
+        Context::ended_by(&self.station.cancel, self.threads)
     }
 
     fn act<'s>(&'s self, event: Event, scope: &'s Scope<'s, '_>) {
