@@ -71,6 +71,8 @@ pub fn on_ranks(jobs: &[Job], body: impl FnOnce(&mut Ranks)) {
         let Ended { status, out, err } = mpirun(transport, |command| {
             command.env(IS_RANK, "1").args(["-n", &count.to_string()]);
             command.arg(std::env::current_exe().unwrap());
+            // With more threads, the harness would print a note on a slow test into its output.
+            command.args(["--test-threads", "1"]);
             command.args([
                 "--exact",
                 thread.name().unwrap(),
