@@ -1,4 +1,45 @@
 //! DDQ is a dataflow language, `[out] < op < [in]`, whose graphs run on all cores.
+//!
+//! [`ddq_op`] makes a function an operator. [`ddq!`] connects operators through named objects, and
+//! gives a [`Graph`] whose types rustc has checked. Data flows from right to left:
+//!
+//! ```
+//! use ddq_core::{ddq, ddq_op};
+//!
+//! #[ddq_op]
+//! fn numbers(n: i64) -> impl Iterator<Item = i64> { 0..n }
+//!
+//! #[ddq_op(pure)]
+//! fn square(x: i64) -> i64 { x * x }
+//!
+//! #[ddq_op]
+//! fn total(x: i64, #[state] sum: &mut i64) -> i64 { *sum += x; *sum }
+//!
+//! let graph = ddq! {
+//!     [sum] < newop < [n]
+//!     [sum] < total < [y] < square < [x] < numbers < [n]
+//! };
+//! assert_eq!(graph.run(4)?, 14);
+//! # Ok::<(), ddq_core::Error>(())
+//! ```
+//!
+//! The lists of `newop` are the graph's results and parameters. An operator fires when each input
+//! has a new value and each output has room, so the stages overlap and memory stays bounded. Values
+//! are moved or borrowed, and never cloned unasked. When no operator can fire again, the run gives
+//! the last value of each result; a failure, a panic or a deadlock gives an [`Error`].
+//!
+//! | To | Use |
+//! |---|---|
+//! | run a graph | [`Graph::run`], or [`Graph::run_with`] and [`Options`] |
+//! | read a result as a stream, or await it | [`Graph::values`], [`Graph::start`] |
+//! | stop a run | [`Cancel`], [`Options::timeout`] |
+//! | make a graph whose shape is known only at run time | [`Builder`] |
+//! | see what a run did, and what limits it | [`observe`], [`analysis`] |
+//!
+//! The crate `ddq-ops` has the standard operators, and `ddq-script` loads `.ddq` files and C
+//! operators at run time.
+
+#![warn(missing_docs)]
 
 pub mod analysis;
 mod check;

@@ -1,5 +1,7 @@
 //! The `ddq!` and `#[ddq_op]` macros. Use them through `ddq-core`, which re-exports them.
 
+#![warn(missing_docs)]
+
 mod graph;
 mod op;
 

@@ -7,6 +7,8 @@
 //! use ddq_ops as _;
 //! ```
 
+#![warn(missing_docs)]
+
 mod any;
 mod arithmetic;
 pub mod bool;

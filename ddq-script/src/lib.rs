@@ -23,6 +23,8 @@
 //! # Ok::<(), ddq_script::Error>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod cli;
 mod error;
 mod launcher;

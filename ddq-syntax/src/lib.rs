@@ -8,6 +8,8 @@
 //! gathers the files, `expand` turns statements into equalities between `nodes`, `flatten` reads
 //! the solution off as operators and objects, and `check` looks at how they are connected.
 
+#![warn(missing_docs)]
+
 mod ast;
 mod check;
 mod decode;

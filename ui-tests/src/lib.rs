@@ -55,6 +55,14 @@ macro_rules! count_to {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tutorial.md")]
+struct TutorialPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/operators.md")]
 struct OperatorsPage;
 

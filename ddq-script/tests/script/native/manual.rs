@@ -1,14 +1,13 @@
-//! The samples of `docs/c.md`.
+//! The samples of the manual that need a compiler or files of other kinds.
 
 use std::process::Command;
 
 use crate::program::{Folder, outcome, repository};
 
 /// A block whose first line is a comment with a file's name is saved. One of `sh` is run, and the
-/// block after it is its output.
-#[test]
-fn the_samples_run() {
-    let page = std::fs::read_to_string(repository().join("docs/c.md")).unwrap();
+/// block after it is its output. Returns how many it ran.
+fn run_samples(page: &str) -> usize {
+    let page = std::fs::read_to_string(repository().join(page)).unwrap();
     let blocks: Vec<_> = page
         .split("```")
         .skip(1)
@@ -35,5 +34,11 @@ fn the_samples_run() {
             runs += 1;
         }
     }
-    assert_eq!(runs, 2);
+    runs
+}
+
+#[test]
+fn the_samples_run() {
+    assert_eq!(run_samples("docs/c.md"), 2);
+    assert_eq!(run_samples("docs/tutorial.md"), 2);
 }
