@@ -207,8 +207,8 @@ impl Checker<'_> {
                     "{} is a constant, but two operators write it",
                     object.describe()
                 ))
-                .label(second, "written here")
-                .label(writer, "and here")
+                .label(second, "written again here")
+                .label(writer, "written here")
                 .label(constant.span, "made a constant here"),
             ),
             _ => {}
@@ -227,7 +227,9 @@ impl Checker<'_> {
         } else {
             object.span
         };
-        if object.names.iter().any(|name| name.value.starts_with('_'))
+        // A literal as an output has been reported.
+        if (object.names.is_empty() && object.literal.is_some())
+            || object.names.iter().any(|name| name.value.starts_with('_'))
             || !self.report.wants(Severity::Warning, span)
         {
             return;

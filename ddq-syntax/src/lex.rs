@@ -262,12 +262,14 @@ impl<'a> Lexer<'a> {
         self.error(match meant {
             Some(';') => error.remedy("remove it: statements have no terminator"),
             Some('#') => error.remedy("a comment starts with `//`"),
+            Some('>') => error.remedy("data flows from right to left: `[out] < op < [in]`"),
             Some(meant) => error.remedy(format!("type the ASCII `{meant}`")),
             None => error,
         });
         match meant {
             Some('"') => self.string(start, |c| c == '\n' || identify(c).1 == Some('"')),
             Some('#') => self.skip_while(|c| c != '\n'),
+            Some('>') => self.push(Kind::Punct('<'), start),
             Some('0'..='9') => {
                 self.skip_while(is_xid_continue);
                 self.push_word(Kind::Name, start);
@@ -297,6 +299,7 @@ fn identify(c: char) -> (&'static str, Option<char>) {
     let (name, meant) = match c {
         ';' => ("semicolon", ';'),
         '#' => ("number sign", '#'),
+        '>' => ("character", '>'),
         '"' => ("quote", '"'),
         '\'' => ("single quote", '"'),
         '“' | '”' | '‘' | '’' | '„' => ("curly quote", '"'),

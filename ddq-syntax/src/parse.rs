@@ -301,8 +301,8 @@ impl Parser<'_> {
             let error = Diagnostic::error(format!("`{text}` is declared twice with `:=`"));
             return fail(
                 error
-                    .label(term.span, "here")
-                    .label(earlier.span, "and here"),
+                    .label(term.span, "declared again here")
+                    .label(earlier.span, "declared here"),
             );
         }
         self.file.templates.insert(name, term);

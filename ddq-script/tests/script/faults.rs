@@ -63,6 +63,10 @@ fn good_forms() {
             "print < [y] < m < [5 1]  m = load_op(minus)  m.after = x  [x] < range < [0 2]",
             "4\n4\n",
         ),
+        (
+            "print < [7 after:w(0..2)]  w(0) = x  w(1) = y  [x] < range < [0 3]  [y] < range < [0 2]",
+            "7\n7\n",
+        ),
         ("print < [x] < range < [0 5]  print.once = 1", "0\n"),
     ] {
         println!("{text}");
@@ -223,6 +227,14 @@ fn warnings() {
             "print < [x]  x = 1  x.once = TRUE",
             &["`once` is a property of operators"],
         ),
+        (
+            "print < [1]  print.after = x  print.after = y  [x] < range < [0 1]  [y] < range < [0 0]",
+            &["makes `x` and `y` one object", "after:w(0..2)"],
+        ),
+        (
+            "print < [d] < m < [2 1]  m = load_op(minus)  m.after = x  m.after = y  x = 1",
+            &["makes `x` and `y` one object"],
+        ),
     ] {
         let outcome = script(text);
         outcome.says(0, parts);
@@ -260,4 +272,14 @@ fn all_errors_come_in_one_go_and_none_follows_from_another() {
         "`0.5` is not",
     ]);
     assert_eq!(count(&outcome), 5, "{}", outcome.err);
+
+    for (text, part) in [
+        ("[x] > range < [0 3]  print < [x]", "from right to left"),
+        ("[3] < add < [1 2]", "give the output a name"),
+    ] {
+        let outcome = script(text);
+        outcome.refused(&[part]);
+        assert_eq!(count(&outcome), 1, "{}", outcome.err);
+        assert!(!outcome.err.contains("warning"), "{}", outcome.err);
+    }
 }

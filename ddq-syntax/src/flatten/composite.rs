@@ -227,7 +227,7 @@ impl Flattener<'_> {
                 }
                 let mut after = Vec::new();
                 let flag = if edge.key == Key::Name(Symbol::AFTER) {
-                    self.ports(edge, &mut after);
+                    self.after(edge, &mut after);
                     None
                 } else {
                     self.flag(edge)

@@ -222,7 +222,7 @@ impl Flattener<'_> {
                     operator.processor =
                         self.setting(edge, "a string", |literal| literal.to_str().cloned())
                 }
-                Key::Name(Symbol::AFTER) => self.ports(edge, &mut operator.after),
+                Key::Name(Symbol::AFTER) => self.after(edge, &mut operator.after),
                 Key::Name(Symbol::F) if let Source::Basic { function, .. } = &operator.source => {
                     if let Some(other) = self.expansion.nodes.literal(edge.target)
                         && *other.value != Literal::Load(function.clone())
@@ -262,6 +262,24 @@ impl Flattener<'_> {
             self.report
                 .push(error.label(once.span, "").label(repeat.span, ""));
         }
+    }
+
+    /// Appends the objects of an `after`. Setting it twice looks like waiting for both objects,
+    /// but makes them one.
+    pub(super) fn after(&mut self, edge: &Edge, ports: &mut Vec<Port>) {
+        let mut names = (self.classes[self.class(edge)].names.iter())
+            .filter(|name| name.span.file == edge.span.file);
+        if edge.read
+            && let Some(first) = names.next()
+            && let Some(second) = names.find(|name| name.value != first.value)
+        {
+            let (a, b) = (&first.value, &second.value);
+            let message = format!("`after` is set twice, which makes `{a}` and `{b}` one object");
+            self.report.push(Diagnostic::warning(message).label(edge.span, "").remedy(format!(
+                "to wait for both, write `w(0) = {a}  w(1) = {b}` and put `after:w(0..2)` among the inputs"
+            )));
+        }
+        self.ports(edge, ports);
     }
 
     fn is_launch_size(&self, edge: &Edge) -> bool {
