@@ -42,9 +42,11 @@ pub enum ErrorKind {
 /// One fault, in parts, so that a front end can show source excerpts.
 #[derive(Clone, Debug)]
 pub struct Problem {
+    /// What is wrong.
     pub message: String,
     /// The places concerned, the main one first.
     pub labels: Vec<(Origin, String)>,
+    /// The remedies.
     pub help: Vec<String>,
 }
 

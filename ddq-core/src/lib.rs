@@ -44,7 +44,9 @@
 pub mod analysis;
 mod check;
 mod clock;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod draft;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod effects;
 mod engine;
 mod error;
@@ -56,6 +58,7 @@ mod kernel;
 pub mod observe;
 mod optimize;
 mod options;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod origin;
 mod pages;
 mod part;
@@ -64,17 +67,22 @@ mod pool;
 mod program;
 #[doc(hidden)]
 pub mod registry;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod rules;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod shake;
 mod signal;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod signature;
 mod straight;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod survey;
 mod sweep;
 mod sync;
 mod table;
 #[doc(hidden)]
 pub mod typed;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 mod union_find;
 mod value;
 

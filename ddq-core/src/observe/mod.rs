@@ -16,6 +16,7 @@ mod report;
 mod sketch;
 mod stats;
 pub(crate) mod text;
+#[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod timeline;
 pub(crate) mod trace;
 
