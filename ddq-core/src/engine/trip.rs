@@ -30,8 +30,11 @@ pub type Arrival = Box<dyn FnOnce(*mut u8, &[*mut u8], &mut Context) -> Option<O
 /// When a firing took place on another rank, by the clock there.
 #[derive(Clone, Copy, Debug)]
 pub struct Elsewhere {
+    /// The rank that fired.
     pub rank: u32,
+    /// When the firing began.
     pub start: SystemTime,
+    /// How long it took.
     pub length: Duration,
 }
 
