@@ -376,9 +376,11 @@ impl Draft {
     pub fn add_after(&mut self, node: NodeId, object: ObjectId) {
         let node = &mut self.nodes[node.index()];
         let old = node.all_ports();
-        node.first_port = index(self.ports.len());
+        if old.end < self.ports.len() {
+            node.first_port = index(self.ports.len());
+            self.ports.extend_from_within(old);
+        }
         node.after += 1;
-        self.ports.extend_from_within(old);
         self.ports.push(object);
     }
 

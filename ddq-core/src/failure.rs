@@ -72,6 +72,12 @@ pub(crate) fn drop_failed<'a>(
 
 /// A cause and its own causes, as one line.
 pub fn with_sources(cause: &Cause) -> String {
+    // This runs the user's `Display`, whose panic must not unwind the scheduler.
+    crate::error::catch(|| joined(cause))
+        .unwrap_or_else(|panic| format!("its error could not be worded, because {panic}"))
+}
+
+fn joined(cause: &Cause) -> String {
     let sources = std::iter::successors(cause.source(), |source| source.source()).take(MOST_LISTED);
     sources
         .map(ToString::to_string)
@@ -104,7 +110,12 @@ pub(crate) fn with_calls<'a>(mut problem: Problem, calls: impl Calls<'a>) -> Pro
     let mut listed: Vec<(&Draft, NodeId, usize)> = Vec::new();
     for (draft, node) in calls {
         let mut known = listed.iter_mut().take(MOST_LISTED);
-        match known.find(|known| std::ptr::eq(known.0, draft) && known.1 == node) {
+        // A graph that calls itself is there twice: as the root, and as its callee.
+        let is_same = |other: &Draft, call: NodeId| {
+            other.node_origin(call).same_as(draft.node_origin(node))
+                && other.node_name(call) == draft.node_name(node)
+        };
+        match known.find(|known| is_same(known.0, known.1)) {
             Some((.., times)) => *times += 1,
             // The outermost call is always worth showing, so it takes the last place.
             None => {

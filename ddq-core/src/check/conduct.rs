@@ -12,6 +12,8 @@ pub(crate) struct Conduct {
     pub(crate) terminates: bool,
     pub(crate) can_fail: bool,
     pub(crate) writes_resource: bool,
+    /// What it gives has an identity, so one firing cannot stand for two.
+    pub(crate) allocates: bool,
 }
 
 impl Conduct {
@@ -22,6 +24,7 @@ impl Conduct {
         terminates: true,
         can_fail: false,
         writes_resource: false,
+        allocates: false,
     };
 
     /// Whether a firing that was not asked for leaves no trace, once its failure is ignored.
@@ -52,6 +55,7 @@ impl Conduct {
             terminates: self.terminates && other.terminates,
             can_fail: self.can_fail || other.can_fail,
             writes_resource: self.writes_resource || other.writes_resource,
+            allocates: self.allocates || other.allocates,
         }
     }
 }
@@ -117,6 +121,7 @@ impl Checked {
             terminates: !effects.may_not_terminate,
             can_fail: signature.can_fail && !is_safe,
             writes_resource: effects.writes_resource(),
+            allocates: (effects.list.iter()).any(|effect| effect.kind == EffectKind::Allocate),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::error::Problem;
 use crate::kernel::Outcome;
 
 /// The most values that an object can queue, and the most firings that an operator can have under way.
-const MAX_QUEUE: u32 = 1 << 24;
+pub(crate) const MAX_QUEUE: u32 = 1 << 24;
 
 pub(super) fn check(
     draft: &Draft,

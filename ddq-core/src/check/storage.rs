@@ -81,9 +81,12 @@ impl Storages {
     fn aliasing(&self, graph: &Checked, node: NodeId) -> Option<Problem> {
         let (draft, signature) = (&*graph.draft, graph.signature(node));
         let ports = draft.ports_of(node);
-        if signature.foreign || graph.callee(node).is_some() {
+        if signature.foreign {
             return None;
         }
+        // A call writes only when it ends. But two values of one object would both be its storage,
+        // which a reader could then take twice.
+        let is_call = graph.callee(node).is_some();
         let clash = ports
             .outputs
             .iter()
@@ -91,7 +94,7 @@ impl Storages {
             .find_map(|(index, &output)| {
                 self.of(output)?;
                 let borrowed = ports.inputs.iter().enumerate().filter(|&(input, &object)| {
-                    match signature.access(input) {
+                    match signature.access(input).filter(|_| !is_call) {
                         Some(Access::Take) => {
                             signature.fill(index) == Some(Fill::Reuse)
                                 && !draft.type_of(object).copy
@@ -106,7 +109,7 @@ impl Storages {
                     .chain(&ports.outputs[..index]);
                 others
                     .copied()
-                    .find(|&other| self.joins(other, output))
+                    .find(|&other| other == output || (!is_call && self.joins(other, output)))
                     .map(|other| (output, other))
             })?;
         let (written, other) = (draft.object_name(clash.0), draft.object_name(clash.1));
@@ -122,6 +125,14 @@ impl Storages {
 }
 
 impl Checked {
+    /// The inputs of a node's `&mut T` ports. A second such reader would put one in a storage.
+    pub(crate) fn changed_in_place(&self, node: NodeId) -> impl Iterator<Item = ObjectId> {
+        let ports = self.signature(node).inputs.iter();
+        (ports.zip(self.draft.ports_of(node).inputs))
+            .filter(|(port, _)| matches!(port.access, Access::InPlace(_)))
+            .map(|(_, &input)| input)
+    }
+
     /// How much of its storage an output changes.
     pub(crate) fn part_written(&self, node: NodeId, output: usize) -> Part {
         let (signature, ports) = (self.signature(node), self.draft.ports_of(node));

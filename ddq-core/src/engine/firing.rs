@@ -105,7 +105,9 @@ impl State {
         if node.ahead.queued && unread < object.window {
             return true;
         }
-        unread + self.nodes[write.node.index()].running() < facts.depth + node.capacity - 1
+        // All the values of a storage are in one place, so a writer's capacity adds no room there.
+        let own_room = facts.storage.map_or(node.capacity - 1, |_| 0);
+        unread + self.nodes[write.node.index()].running() < facts.depth + own_room
     }
 
     /// The most values that a reader of `object` has yet to read, apart from the one that `node` is about to.

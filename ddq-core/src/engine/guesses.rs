@@ -11,6 +11,9 @@ use crate::draft::{NodeId, ObjectId};
 use crate::kernel::Outcome;
 use crate::plan::Plan;
 
+/// Each firing of a frame looks through its guesses, so there are never many.
+const MOST_GUESSES: usize = 256;
+
 pub(super) struct Guess {
     node: NodeId,
     /// A bit for each read whose value was foreseen and has not come yet.
@@ -76,6 +79,7 @@ impl State {
                 .or_else(|| state.foresee(plan, plan.reads[read].object))
         };
         if !free
+            || self.guesses.len() >= MOST_GUESSES
             || self.guesses.iter().any(|guess| guess.node == id)
             || node.reads().any(|read| value(self, read).is_none())
         {

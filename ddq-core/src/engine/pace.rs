@@ -21,6 +21,9 @@ const MAX_BATCH: u32 = 128;
 /// What a node is taken to want until it has fired, since it may be slow.
 pub(super) const UNMEASURED_WINDOW: u32 = 2;
 
+/// An object with more readers keeps that window, or each of them would cause a look at all.
+const MOST_ASKED: usize = 1024;
+
 /// Stands for a cost that has not been measured, or must be again.
 const UNKNOWN: u32 = 0;
 
@@ -130,8 +133,10 @@ impl State {
                 .reader_nodes(object)
                 .chain([writer])
                 .map(|neighbour| self.nodes[neighbour.index()].wanted);
-            self.objects[object.index()].window =
-                wanted.filter(|&wanted| wanted > 0).min().unwrap_or(0);
+            self.objects[object.index()].window = match plan.readers(object).len() {
+                ..=MOST_ASKED => wanted.filter(|&wanted| wanted > 0).min().unwrap_or(0),
+                _ => UNMEASURED_WINDOW,
+            };
             self.wake(writer);
         }
     }

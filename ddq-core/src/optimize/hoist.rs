@@ -115,7 +115,11 @@ fn why_stays(graphs: &[Checked], callee: &Checked, node: NodeId) -> Option<&'sta
         Some(why)
     } else if callee.conduct(node).can_fail || callee.signature(node).can_skip {
         Some("it can fail or skip, and the call might never have happened")
-    } else if ports.inputs.iter().enumerate().any(takes) || !ports.outputs.iter().all(can_lend) {
+    } else if callee.conduct(node).allocates
+        || callee.changed_in_place(node).next().is_some()
+        || ports.inputs.iter().enumerate().any(takes)
+        || !ports.outputs.iter().all(can_lend)
+    {
         Some("each call needs a value of its own from it")
     } else {
         None
@@ -132,10 +136,11 @@ fn hoist(
 ) -> Draft {
     let (mut inner, ports) = (frozen(callee), caller.ports_of(call));
     let mut outside = vec![None; inner.objects.len()];
-    inner
-        .parameters()
-        .zip(ports.inputs)
-        .for_each(|(parameter, &argument)| outside[parameter.index()] = Some(argument));
+    for (parameter, &argument) in inner.parameters().zip(ports.inputs) {
+        outside[parameter.index()] = Some(argument);
+        // What was copied inside must not be taken outside.
+        outer.refine(argument, *inner.type_of(parameter));
+    }
     let mut gone = vec![false; inner.nodes.len()];
     for &node in nodes {
         let own = inner.ports_of(node);

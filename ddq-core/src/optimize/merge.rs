@@ -2,11 +2,12 @@
 
 use std::any::{Any, TypeId};
 use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 use super::{Notes, Rewrite, frozen, is_plain_output, obstacle};
-use crate::check::{Checked, Loops};
+use crate::check::{Checked, Loops, MAX_QUEUE};
 use crate::draft::{Body, NodeId, ObjectId};
 use crate::plan::Plan;
 
@@ -49,15 +50,21 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
     let drained = LazyCell::new(|| {
         Plan::as_written(graphs, index).drained(graph, &vec![false; draft.nodes.len()])
     });
+    let changed: HashSet<_> = (draft.node_ids())
+        .flat_map(|node| graph.changed_in_place(node))
+        .collect();
     let why_apart = |node: NodeId| {
         let can_share = |&output: &ObjectId| {
             is_plain_output(graph, output)
+                && !changed.contains(&output)
                 && (draft.type_of(output).copy || graph.takers(output, graphs).next().is_none())
         };
         if let Some(why) = obstacle(graph, node) {
             Some(why)
+        } else if graph.conduct(node).allocates {
+            Some("it allocates")
         } else if loops.of(node).is_some() || !draft.ports_of(node).outputs.iter().all(can_share) {
-            Some("an output is a result, is in a loop, has another writer or is taken by value")
+            Some("an output is a result, is in a loop, has another writer, or is taken or changed")
         } else if !graph.cadence[node.index()].is_once() && !drained[node.index()] {
             Some("its readers may stop early, and then the two would not fire equally often")
         } else {
@@ -96,16 +103,19 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
             format_args!("was merged with the equal one at {place}"),
         );
         gone[node.index()] = true;
-        // One twin could be ahead of the other by as much as their inputs queue, and so must their readers be.
+        // One twin could be ahead of the other by as much as their inputs queue and their capacities hold,
+        // and so must their readers be.
         let merged = merged.get_or_insert_with(|| frozen(graph));
         let streams = draft
             .ports_of(node)
             .reads()
             .filter(|read| !graph.objects[read.index()].constant);
-        let lead = streams
+        let capacity = |node: NodeId| draft.nodes[node.index()].capacity;
+        let queued = streams
             .map(|read| merged.objects[same[read.index()].index()].depth)
             .max()
             .unwrap_or(0);
+        let lead = queued + capacity(node) + capacity(twin) - 2;
         for (&own, &kept) in draft
             .ports_of(node)
             .outputs
@@ -115,8 +125,9 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
             same[own.index()] = kept;
             let depth = merged.objects[kept.index()]
                 .depth
-                .max(draft.objects[own.index()].depth + lead);
-            merged.set_depth(kept, depth.max(draft.objects[kept.index()].depth + lead));
+                .max(draft.objects[own.index()].depth + lead)
+                .max(draft.objects[kept.index()].depth + lead);
+            merged.set_depth(kept, depth.min(MAX_QUEUE));
         }
     }
     if let Some(mut merged) = merged {

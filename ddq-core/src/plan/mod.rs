@@ -522,7 +522,7 @@ fn connect(
         }
     }
     for (port, &object) in ports.outputs.iter().enumerate() {
-        let mut inputs = ports.inputs.iter().enumerate();
+        let mut inputs = ports.inputs.iter().enumerate().take(signature.inputs.len());
         let joined = inputs.any(|(at, &input)| {
             signature.access(at) == Some(Access::InPlace(port)) && storages.joins(input, object)
         });

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 mod ahead;
+mod corners;
 mod faults;
 mod passes;
 mod pitfalls;
