@@ -171,7 +171,7 @@ impl Worker {
             blocking::take_promptness();
         }
         let failed = task.fire(node, &mut self.context);
-        task.prompt = blocks && blocking::take_promptness();
+        task.prompt = blocks && blocking::take_promptness() && node.remote().is_none();
         if failed {
             let cause = self.context.take_cause();
             match task.guess || node.ahead.tentative {

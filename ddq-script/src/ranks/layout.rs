@@ -38,7 +38,7 @@ pub(super) struct Operator {
 
 pub(super) enum Code {
     Kernel(Arc<dyn Kernel>),
-    Call(Call),
+    Call(Box<Call>),
 }
 
 #[derive(Clone, Copy)]

@@ -143,7 +143,7 @@ impl Plan {
                         let types = objects(&node).map(|object| kinds.of(graph, object).ty);
                         (
                             call_signature(&node, graphs[index], placer.habits[index]),
-                            Code::Call(Call::new(callee.clone(), types.collect())),
+                            Code::Call(Box::new(Call::new(callee.clone(), types.collect()))),
                         )
                     }
                 };

@@ -73,9 +73,10 @@ impl Stored {
 
 impl Drop for Stored {
     fn drop(&mut self) {
-        // SAFETY: it holds a value, and nothing else does.
+        // SAFETY: it is called only if there is a value, which nothing else has.
+        let drop_value = || unsafe { self.ty.drop_in_place(self.place()) };
         if self.full
-            && let Err(cause) = catch(|| unsafe { self.ty.drop_in_place(self.place()) })
+            && let Err(cause) = catch(drop_value)
         {
             lock(&DROP_FAULT).get_or_insert(format!(
                 "dropping a value of type `{}` failed: {cause}",

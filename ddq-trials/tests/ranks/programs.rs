@@ -31,11 +31,11 @@ fn edges(u: &[f64], steps: i32, #[state] done: &mut i32) -> (Vec<f64>, Vec<f64>,
 
 #[ddq_op(pure)]
 fn relax(u: &mut Vec<f64>, above: Vec<f64>, below: Vec<f64>) {
-    let old = [above, u.clone(), below].concat();
-    for (at, new) in u.iter_mut().enumerate() {
+    let (size, old) = (u.len(), [above, std::mem::take(u), below].concat());
+    u.extend((0..size).map(|at| {
         let beside = |step: usize| old[WIDTH + at / WIDTH * WIDTH + (at + step) % WIDTH];
-        *new = (old[at] + old[at + 2 * WIDTH] + beside(1) + beside(WIDTH - 1)) / 4.0;
-    }
+        (old[at] + old[at + 2 * WIDTH] + beside(1) + beside(WIDTH - 1)) / 4.0
+    }));
 }
 
 #[ddq_op(pure)]

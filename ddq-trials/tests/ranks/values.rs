@@ -9,7 +9,7 @@ use ddq_trials::ranks::sum;
 use mpi::topology::{Communicator, SimpleCommunicator};
 use serde::{Deserialize, Serialize};
 
-use crate::launch::{FOUR, TWO, TWO_OVER_TCP, load, on_ranks, one_thread, printed};
+use crate::launch::{FOUR, TWO, TWO_OVER_TCP, load, on_ranks, one_thread, printed, scripts};
 
 static PARCELS_OPENED: AtomicU64 = AtomicU64::new(0);
 
@@ -75,6 +75,11 @@ fn fill(length: u64) -> Vec<u8> {
 #[ddq_op]
 fn verify(bytes: Vec<u8>, length: u64) {
     assert!(bytes == fill(length));
+}
+
+#[ddq_op]
+fn width(line: &str) -> i32 {
+    line.len() as i32
 }
 
 #[ddq_op]
@@ -156,6 +161,14 @@ fn buffers_and_messages_of_any_length_arrive() {
             );
             prints(ranks, &text, "1.5\n");
         }
+        let file = scripts().join("inner.ddq");
+        let text = format!(
+            "f = load_op(values/width)  f.rank = 1
+            load_op(std/int/print) < [n] < f < [line] < load_op(std/file/lines) < [{file:?}]"
+        );
+        let lines = std::fs::read_to_string(file).unwrap();
+        let widths = lines.lines().map(|line| format!("{}\n", line.len()));
+        prints(ranks, &text, &String::from_iter(widths));
         for length in (2020..2050).chain([100_000]) {
             let text = format!("f = load_op(values/complain)  f.rank = 1  f < [{length}]");
             let cause = format!(": {} (on rank 1)", "x".repeat(length));
