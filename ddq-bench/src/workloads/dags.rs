@@ -7,6 +7,7 @@ use ddq_core::{Builder, Graph, Object, ddq_op};
 use super::Family;
 use crate::bench::Bench;
 use crate::goals::{Goal, ratio};
+use crate::plot;
 use crate::work::work;
 
 pub const SHAPES: Family = Family {
@@ -142,20 +143,42 @@ fn stencil(bench: &mut Bench, workload: &str) {
         let show = |ns: Option<f64>| ns.map_or("?".to_owned(), |ns| format!("{ns:.0} ns"));
         let what = format!("METG, ddq {} / taskflow {}", show(ours), show(theirs));
         bench.goal("stencil", what, ratio(ours, theirs), Goal::AtMost(0.5));
+        plot(bench);
     }
 }
 
 /// The time of a firing in the plain loop from which on two threads are at least 50% efficient,
 /// interpolated between the two sizes around it. It is `None` if the sweep does not cross 50%.
 fn metg(bench: &Bench, engine: &str) -> Option<f64> {
-    let point = |workload: &&str| {
-        let size = (bench.ns(workload, "serial", 1)?).min(bench.ns(workload, "serial", 2)?);
-        Some((size, size / (2.0 * bench.ns(workload, engine, 2)?)))
-    };
-    let sweep: Vec<_> = STENCILS.workloads.iter().filter_map(point).collect();
+    let sweep = efficiencies(bench, engine);
     let last_below = sweep
         .iter()
         .rposition(|&(_, efficiency)| efficiency < 0.5)?;
     let (below, above) = (sweep[last_below], sweep.get(last_below + 1)?);
     Some(below.0 + (above.0 - below.0) * (0.5 - below.1) / (above.1 - below.1))
+}
+
+/// For each size of the sweep, the time of a firing in the plain loop and the efficiency of two threads.
+fn efficiencies(bench: &Bench, engine: &str) -> Vec<(f64, f64)> {
+    let point = |workload: &&str| {
+        let size = (bench.ns(workload, "serial", 1)?).min(bench.ns(workload, "serial", 2)?);
+        Some((size, size / (2.0 * bench.ns(workload, engine, 2)?)))
+    };
+    STENCILS.workloads.iter().filter_map(point).collect()
+}
+
+/// Writes the sweep as a picture, if `DDQ_PLOT` names a file.
+fn plot(bench: &Bench) {
+    if let Some(path) = std::env::var_os("DDQ_PLOT") {
+        let engines = [
+            ("DDQ", "ddq"),
+            ("Taskflow", "taskflow"),
+            ("oneTBB", "onetbb"),
+        ];
+        let svg =
+            plot::efficiency(&engines.map(|(name, engine)| (name, efficiencies(bench, engine))));
+        if let Err(cause) = std::fs::write(&path, svg.expect("a string takes any text")) {
+            eprintln!("the plot was not written to {}: {cause}", path.display());
+        }
+    }
 }
