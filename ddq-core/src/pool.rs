@@ -8,7 +8,6 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::error::{Error, ErrorKind};
 use crate::options::Options;
 use crate::sync::lock;
-use crate::sync::modelled::thread_local;
 
 const MAX_THREADS: usize = 4096;
 
@@ -30,9 +29,10 @@ enum Source {
     Model(std::sync::atomic::AtomicIsize),
 }
 
-thread_local! {
-    static WORKING: Cell<bool> = Cell::new(false);
-}
+#[cfg(not(ddq_loom))]
+thread_local!(static WORKING: Cell<bool> = const { Cell::new(false) });
+#[cfg(ddq_loom)]
+loom::thread_local!(static WORKING: Cell<bool> = Cell::new(false));
 
 impl Pool {
     pub(crate) fn choose(options: &Options) -> Result<Self, Error> {

@@ -13,15 +13,11 @@ pub(crate) mod modelled {
     #[cfg(not(ddq_loom))]
     pub(crate) use std::{
         sync::{Condvar, Mutex, MutexGuard, atomic},
-        thread_local,
         time::Instant,
     };
 
     #[cfg(ddq_loom)]
-    pub(crate) use loom::{
-        sync::{Condvar, Mutex, MutexGuard, atomic},
-        thread_local,
-    };
+    pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
 
     pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
         mutex.lock().unwrap_or_else(PoisonError::into_inner)

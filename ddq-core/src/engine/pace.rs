@@ -15,7 +15,7 @@ const COSTLY_ALONE: u32 = 2_000;
 const SLOW_CONDITION: u32 = 5_000;
 
 /// A task of this many nanoseconds makes the cost of handing it over negligible.
-const TASK_TIME: u32 = 50_000;
+const TASK_TIME: u32 = 200_000;
 const MAX_BATCH: u32 = 128;
 
 /// What a node is taken to want until it has fired, since it may be slow.
