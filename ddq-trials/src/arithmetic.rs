@@ -14,5 +14,5 @@ pub fn risky(id: u64, x: u64) -> Option<u64> {
 
 /// True half of the time for an even `id`, and nearly always for an odd one.
 pub fn test(id: u64, x: u64) -> bool {
-    mix(id, x) % (2 + 14 * (id % 2)) > 0
+    !mix(id, x).is_multiple_of(2 + 14 * (id % 2))
 }
