@@ -140,6 +140,12 @@ pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Cause> {
     catch_unwind(AssertUnwindSafe(code)).map_err(panic_cause)
 }
 
+/// Drops an error that counts for nothing. It is the user's, so that may panic.
+#[inline]
+pub(crate) fn discard<T>(error: T) {
+    drop(catch(|| drop(error)));
+}
+
 #[cold]
 fn panic_cause(payload: Box<dyn std::any::Any + Send>) -> Cause {
     let text = (payload.downcast_ref::<&str>().copied())

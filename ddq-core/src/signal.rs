@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::clock;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, discard};
 use crate::options::Options;
 use crate::sync::lock;
 use crate::sync::modelled::atomic::AtomicBool;
@@ -72,7 +72,7 @@ impl Signal {
         // Whoever ends a run must find it ending, even if the first to do so has not said so yet.
         self.ending.store(true, Ordering::Release);
         if !is_first {
-            return;
+            return discard(error);
         }
         self.call_attention();
         self.ended.notify_all();

@@ -5,7 +5,7 @@
 
 use super::frame::State;
 use crate::draft::NodeId;
-use crate::error::Cause;
+use crate::error::{Cause, discard};
 use crate::plan::Plan;
 
 pub(super) struct Doubt {
@@ -21,7 +21,10 @@ impl State {
     pub(super) fn lose_firing(&mut self, node: NodeId, cause: Option<Cause>) {
         self.nodes[node.index()].stalled = true;
         match self.doubts.iter_mut().find(|doubt| doubt.node == node) {
-            Some(doubt) => doubt.lost += 1,
+            Some(doubt) => {
+                doubt.lost += 1;
+                discard(cause);
+            }
             None => self.doubts.extend(cause.map(|cause| Doubt {
                 node,
                 cause,

@@ -242,27 +242,34 @@ impl State {
             }
         }
 
-        for _ in 0..count {
-            for (port, index) in node.reads().enumerate() {
-                if port < node.inputs as usize {
-                    let cell = self.reads[index]
-                        .cursor
-                        .filter(|_| plan.reads[index].holds && !emits);
-                    if let Some(cell) = cell {
-                        self.cells[cell].holds += 1;
-                    }
-                    task.add_port(cell, &self.cells);
+        // Port by port, so that what is the same for a whole batch is done once.
+        let inputs = node.inputs as usize;
+        let width = inputs + node.writes().len();
+        task.make_room(count * width);
+        let consumes = !emits && !node.signature.can_keep_inputs();
+        for (port, index) in node.reads().enumerate() {
+            let read = &plan.reads[index];
+            let (holds, constant) = (read.holds && !emits, plan.object(read.object).constant);
+            for firing in 0..count {
+                if let Some(cell) = self.reads[index].cursor.filter(|_| holds) {
+                    self.cells[cell].holds += 1;
+                    task.set_port(firing * width + port, cell, &self.cells);
                 }
-                if !emits && !node.signature.can_keep_inputs() {
-                    self.consume(plan, index);
+                if consumes && !constant {
+                    self.pass(plan, index);
                 }
             }
-            for index in node.writes() {
-                let cell = self.output_cell(plan, index)?;
-                task.add_port(Some(cell), &self.cells);
+            if consumes {
+                self.count_as_read(plan, index, count as u64);
             }
-            task.count += 1;
         }
+        for (port, index) in node.writes().enumerate() {
+            for firing in 0..count {
+                let cell = self.output_cell(plan, index)?;
+                task.set_port(firing * width + inputs + port, cell, &self.cells);
+            }
+        }
+        task.count = count;
         Ok(())
     }
 
@@ -339,30 +346,32 @@ impl State {
                 .filter(|_| node.signature.selects || task.adopted);
             self.settle_guesses(plan, id, foreseen.copied().unwrap_or(Outcome::SKIP_ALL));
         }
-        for (cells, mut outcome) in task.firings(node) {
-            if self.nodes[id.index()].stalled || outcome.is_some_and(Outcome::failed) {
-                self.lose_firing(id, cause.take());
-                outcome = None;
+        let failed = task.outcomes.last().is_some_and(|outcome| outcome.failed());
+        let mut outcomes = &task.outcomes[..];
+        if failed || self.nodes[id.index()].stalled {
+            outcomes = &outcomes[..if self.nodes[id.index()].stalled {
+                0
+            } else {
+                outcomes.len() - 1
+            }];
+            (outcomes.len()..task.count).for_each(|_| self.lose_firing(id, cause.take()));
+        }
+        if node.signature.can_keep_inputs()
+            && !task.emits
+            && outcomes.last().is_some_and(|outcome| !outcome.kept())
+        {
+            node.reads().for_each(|read| self.consume(plan, read));
+        }
+        let inputs = node.inputs as usize;
+        for (port, read) in plan.reads_of(id)[..inputs].iter().enumerate() {
+            for cell in task.column(node, port).flatten() {
+                self.release(plan, read.object, cell);
             }
-            let (inputs, outputs) = cells.split_at(node.inputs as usize);
-            if node.signature.can_keep_inputs()
-                && !task.emits
-                && outcome.is_some_and(|outcome| !outcome.kept())
-            {
-                node.reads().for_each(|read| self.consume(plan, read));
-            }
-            for (read, cell) in plan.reads_of(id).iter().zip(inputs) {
-                if let Some(cell) = *cell {
-                    self.release(plan, read.object, cell);
-                }
-            }
-            for (port, (index, cell)) in node.writes().zip(outputs).enumerate() {
-                self.settle_output(
-                    plan,
-                    index,
-                    cell.expect("an output has a cell"),
-                    outcome.map(|outcome| outcome.wrote(port)),
-                );
+        }
+        for (port, index) in node.writes().enumerate() {
+            for (firing, cell) in task.column(node, inputs + port).enumerate() {
+                let wrote = outcomes.get(firing).map(|outcome| outcome.wrote(port));
+                self.settle_output(plan, index, cell.expect("an output has a cell"), wrote);
             }
         }
         for touch in plan.touches(id) {

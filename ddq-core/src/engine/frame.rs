@@ -118,7 +118,8 @@ pub(super) struct ObjectState {
     pub(super) front: Option<CellId>,
     pub(super) back: Option<CellId>,
     pub(super) queued: u32,
-    pub(super) free: Option<CellId>,
+    /// The first and last of its unused cells. They go round in order, so a batch finds its cells side by side.
+    pub(super) free: Option<(CellId, CellId)>,
     /// A result's latest value.
     pub(super) latest: Option<CellId>,
     /// Values are numbered from 1: the latest written, and the latest that anyone has read.
@@ -244,7 +245,7 @@ impl State {
         refill(&mut self.suspects, 0..plan.loops.len() as u32);
         self.agenda.clear();
         self.deferred.clear();
-        self.doubts.clear();
+
         self.guesses.clear();
         self.leads.clear();
         self.heat.reset();

@@ -8,6 +8,7 @@ use super::cells::{CellId, Holder};
 use super::frame::State;
 use super::task::Task;
 use crate::draft::{NodeId, ObjectId};
+use crate::error::discard;
 use crate::kernel::Outcome;
 use crate::plan::Plan;
 
@@ -89,13 +90,15 @@ impl State {
         let mut task = self.spare_tasks.pop().unwrap_or_default();
         task.begin(self.plan, id, 0, std::ptr::null_mut(), false);
         (task.count, task.guess) = (1, true);
-        for port in 0..node.inputs as usize + node.writes().len() {
+        let width = node.inputs as usize + node.writes().len();
+        task.make_room(width);
+        for port in 0..width {
             let cell = match port.checked_sub(node.inputs as usize) {
                 None => value(self, node.reads().start + port)?,
                 Some(output) => self.free_cell(plan, plan.writes_of(id)[output].object),
             };
             self.cells[cell].holds += 1;
-            task.add_port(Some(cell), &self.cells);
+            task.set_port(port, cell, &self.cells);
         }
         let foreseen = node
             .reads()
@@ -121,7 +124,7 @@ impl State {
             .iter_mut()
             .find(|guess| guess.node == id)
             .expect("a guess stays until it is back");
-        guess.wrong |= task.cause.take().is_some();
+        guess.wrong |= task.cause.take().map(discard).is_some();
         guess.task = Some(task);
         self.leads.extend((!guess.wrong).then_some(id));
         self.wake(id);

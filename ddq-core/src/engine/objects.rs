@@ -10,16 +10,31 @@ impl State {
     /// A cell of this object that nothing uses. It is empty unless the object is recycled.
     #[inline]
     pub(super) fn free_cell(&mut self, plan: &Plan, object: ObjectId) -> CellId {
-        let state = &mut self.objects[object.index()];
-        match state.free {
-            Some(cell) => {
-                state.free = self.cells[cell].next.take();
-                cell
-            }
-            None => self
-                .cells
-                .make(&plan.object(object).ty, Holder::Object(object)),
-        }
+        let (first, last) = self.objects[object.index()]
+            .free
+            .unwrap_or_else(|| self.make_cells(plan, object));
+        self.objects[object.index()].free =
+            self.cells[first].next.take().map(|second| (second, last));
+        first
+    }
+
+    /// A run of new cells, as long as the object's window, and the last of them.
+    #[cold]
+    fn make_cells(&mut self, plan: &Plan, object: ObjectId) -> (CellId, CellId) {
+        let facts = plan.object(object);
+        // Each cell of a recycled object would keep a value of its own.
+        let count = if facts.recycled {
+            1
+        } else {
+            self.objects[object.index()].window
+        };
+        let first = self.cells.make(&facts.ty, Holder::Object(object));
+        let last = (1..count).fold(first, |before, _| {
+            let cell = self.cells.make(&facts.ty, Holder::Object(object));
+            self.cells[before].next = Some(cell);
+            cell
+        });
+        (first, last)
     }
 
     /// Drops a cell's value and frees the cell, unless something still uses it.
@@ -33,7 +48,11 @@ impl State {
         if !(plan.object(object).recycled && state.writers > 0) {
             self.cells.clear(id);
         }
-        self.cells[id].next = state.free.replace(id);
+        self.cells[id].next = None;
+        match &mut state.free {
+            Some((_, last)) => self.cells[std::mem::replace(last, id)].next = Some(id),
+            None => state.free = Some((id, id)),
+        }
     }
 
     /// Makes a full cell the object's next value, and returns that value's number.
@@ -125,16 +144,24 @@ impl State {
     /// Counts the value at a read's cursor as read.
     #[inline]
     pub(super) fn consume(&mut self, plan: &Plan, index: usize) {
+        if !plan.object(plan.reads[index].object).constant {
+            self.pass(plan, index);
+        }
+        self.count_as_read(plan, index, 1);
+    }
+
+    /// The rest of [`consume`](Self::consume), for values that the cursor has passed.
+    #[inline]
+    pub(super) fn count_as_read(&mut self, plan: &Plan, index: usize, values: u64) {
         let read = &plan.reads[index];
         if plan.object(read.object).constant {
             return self.read_constant(plan, index);
         }
-        self.pass(plan, index);
         let (own, object) = (
             &mut self.reads[index],
             &mut self.objects[read.object.index()],
         );
-        own.count += 1;
+        own.count += values;
         object.most_read = object.most_read.max(own.count);
         if own.cursor.is_none() {
             let reader = &mut self.nodes[read.node.index()];

@@ -16,7 +16,13 @@ const SLOW_CONDITION: u32 = 5_000;
 
 /// A task of this many nanoseconds makes the cost of handing it over negligible.
 const TASK_TIME: u32 = 200_000;
+
+/// Values that own memory are batched less, so that the next stage finds them in the cache.
+const HEAVY_TASK_TIME: u32 = 50_000;
 const MAX_BATCH: u32 = 128;
+
+/// Fewer, since these hold up the frame if they turn out costly.
+const MAX_CHEAP_BATCH: u32 = 32;
 
 /// What a node is taken to want until it has fired, since it may be slow.
 pub(super) const UNMEASURED_WINDOW: u32 = 2;
@@ -71,7 +77,12 @@ impl Node {
     fn batch(&self) -> u32 {
         match self.cost() {
             cost if cost != UNKNOWN && self.ahead.batched => {
-                1 << (TASK_TIME / cost).clamp(1, MAX_BATCH).ilog2()
+                let time = if self.ahead.light {
+                    TASK_TIME
+                } else {
+                    HEAVY_TASK_TIME
+                };
+                1 << (time / cost).clamp(1, MAX_BATCH).ilog2()
             }
             _ => 1,
         }
@@ -98,6 +109,28 @@ impl Node {
 }
 
 impl State {
+    /// How many firings of a cheap node to do in a row: as many as a costly neighbour has made room or inputs for.
+    #[inline]
+    pub(super) fn cheap_batch(&self, plan: &Plan, node: NodeId) -> usize {
+        if !plan.node(node).ahead.batched
+            || self.has_lost_readers(plan, node)
+            || self.nodes[node.index()].ending.is_some()
+            || !plan.node(node).is_cheap()
+        {
+            return 1;
+        }
+        let outputs = plan
+            .writes_of(node)
+            .iter()
+            .map(|write| &self.objects[write.object.index()]);
+        let rooms = outputs
+            .filter(|output| output.readers > 0)
+            .map(|output| output.window.saturating_sub(output.queued));
+        self.available(plan, node)
+            .min(rooms.fold(MAX_CHEAP_BATCH, u32::min).into())
+            .max(1) as usize
+    }
+
     /// How many firings make a node's next task: no more than its outputs should queue.
     pub(super) fn batch(&self, plan: &Plan, node: NodeId) -> u32 {
         let windows = plan

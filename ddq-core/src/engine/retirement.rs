@@ -189,6 +189,7 @@ impl State {
         }
         let mut spent = self.objects[object.index()]
             .free
+            .map(|(first, _)| first)
             .filter(|_| plan.object(object).recycled);
         while let Some(cell) = spent {
             self.cells.clear(cell);

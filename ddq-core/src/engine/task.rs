@@ -94,10 +94,21 @@ impl Task {
     }
 
     #[inline]
-    pub(super) fn add_port(&mut self, cell: Option<CellId>, cells: &Cells) {
-        self.ports
-            .push(cell.map_or(std::ptr::null_mut(), |cell| cells.place(cell)));
-        self.cells.push(cell);
+    pub(super) fn make_room(&mut self, ports: usize) {
+        self.ports.resize(ports, std::ptr::null_mut());
+        self.cells.resize(ports, None);
+    }
+
+    #[inline]
+    pub(super) fn set_port(&mut self, index: usize, cell: CellId, cells: &Cells) {
+        (self.ports[index], self.cells[index]) = (cells.place(cell), Some(cell));
+    }
+
+    /// The cell of one port in each firing.
+    #[inline]
+    pub(super) fn column(&self, node: &Node, port: usize) -> impl Iterator<Item = Option<CellId>> {
+        let width = node.inputs as usize + node.writes().len();
+        (0..self.count).map(move |firing| self.cells[firing * width + port])
     }
 
     /// Fires until all is done, a generator runs out or the run ends. Returns whether a firing failed.
@@ -159,21 +170,24 @@ impl Task {
     #[inline]
     pub(super) fn account(&self, plan: &Plan, cells: &mut Cells) {
         let node = plan.node(self.node);
-        for (own, outcome) in self.firings(node) {
-            let Some(outcome) = outcome else { break };
-            let (inputs, outputs) = own.split_at(node.inputs as usize);
-            for (read, cell) in plan.reads_of(self.node).iter().zip(inputs) {
-                if let (true, Some(cell)) = (read.moves, *cell) {
-                    cells.mark_empty(cell);
-                }
-            }
-            for (port, (write, cell)) in plan.writes_of(self.node).iter().zip(outputs).enumerate() {
+        let inputs = node.inputs as usize;
+        for (port, _) in plan
+            .reads_of(self.node)
+            .iter()
+            .enumerate()
+            .filter(|(_, read)| read.moves)
+        {
+            let taken = self.column(node, port).take(self.outcomes.len());
+            taken.flatten().for_each(|cell| cells.mark_empty(cell));
+        }
+        for (port, write) in plan.writes_of(self.node).iter().enumerate() {
+            for (cell, outcome) in self.column(node, inputs + port).zip(&self.outcomes) {
                 let filled = if write.fill == Fill::InPlace {
                     !self.emits
                 } else {
                     outcome.wrote(port)
                 };
-                if let (true, Some(cell)) = (filled, *cell) {
+                if let (true, Some(cell)) = (filled, cell) {
                     // SAFETY: a kernel writes each output that it does not skip, and moves an
                     // in-place value to its output before anything else.
                     unsafe { cells.mark_full(cell) };

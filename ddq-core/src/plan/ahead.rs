@@ -126,6 +126,10 @@ fn how_far(plan: &Plan, graph: &Checked, id: NodeId) -> Ahead {
         renamed: steady
             && graph.conduct(id).contained
             && !(signature.stateful || signature.generator || signature.emits_at_end),
+        light: plan
+            .objects_of(id)
+            .map(|object| plan.object(object))
+            .all(|object| object.constant || object.ty.copy),
         tentative: false,
     }
 }

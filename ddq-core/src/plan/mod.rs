@@ -93,6 +93,8 @@ pub(crate) struct Ahead {
     pub(crate) queued: bool,
     /// One task may do many firings.
     pub(crate) batched: bool,
+    /// Its streams carry only `Copy` values.
+    pub(crate) light: bool,
     /// Several tasks may be under way.
     pub(crate) renamed: bool,
     /// Some of its firings may turn out not to be needed.

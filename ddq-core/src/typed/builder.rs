@@ -225,9 +225,9 @@ impl Builder {
     ) -> Instance<'_> {
         let op = op.into_op();
         let wires = self.begin();
-        inputs.push(wires);
+        inputs.wire_into(wires);
         let count = wires.pending.len();
-        outputs.push(wires);
+        outputs.wire_into(wires);
         let origin = wires.origin_id();
         let (inputs, outputs) = wires.pending.split_at(count);
         let ports = Ports {
@@ -298,9 +298,9 @@ impl Builder {
         R::Shown: Shape<R::List> + Send,
     {
         let wires = self.begin();
-        parameters.push(wires);
+        parameters.wire_into(wires);
         let count = wires.pending.len();
-        results.push(wires);
+        results.wire_into(wires);
         let (parameters, results) = self.0.pending.split_at(count);
         // SAFETY: `Terminals` gave objects of this draft with the types of its lists.
         unsafe { Graph::from_draft::<P::List, R::List>(self.0.draft, parameters, results) }

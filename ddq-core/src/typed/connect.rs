@@ -14,13 +14,13 @@ use super::{Anything, Borrowed, Builder, Object, Ref, Rest};
 )]
 pub unsafe trait Feeds<P> {
     #[doc(hidden)]
-    fn push(self, wires: &mut Wires);
+    fn wire_into(self, wires: &mut Wires);
 }
 
 // SAFETY: one object of the port's type.
 unsafe impl<T: Send + 'static> Feeds<T> for Object<T> {
     #[inline]
-    fn push(self, wires: &mut Wires) {
+    fn wire_into(self, wires: &mut Wires) {
         wires.push(self);
     }
 }
@@ -33,7 +33,7 @@ macro_rules! lists {
     (@ [$($generics:tt)*] $list:ty, $port:ty) => {
         // SAFETY: the port takes any number of these.
         unsafe impl<T: Send + 'static, $($generics)*> Feeds<$port> for $list {
-            fn push(self, wires: &mut Wires) {
+            fn wire_into(self, wires: &mut Wires) {
                 self.iter().for_each(|&object| wires.push(object));
             }
         }
@@ -57,14 +57,14 @@ lists! {
 )]
 pub unsafe trait Connects<List> {
     #[doc(hidden)]
-    fn push(self, wires: &mut Wires);
+    fn wire_into(self, wires: &mut Wires);
 }
 
 // SAFETY: it feeds the only entry.
 unsafe impl<P, X: Feeds<P>> Connects<(P,)> for X {
     #[inline]
-    fn push(self, wires: &mut Wires) {
-        Feeds::push(self, wires);
+    fn wire_into(self, wires: &mut Wires) {
+        Feeds::wire_into(self, wires);
     }
 }
 
@@ -128,7 +128,7 @@ pub unsafe trait Terminals {
     type Shown;
 
     #[doc(hidden)]
-    fn push(self, wires: &mut Wires);
+    fn wire_into(self, wires: &mut Wires);
 }
 
 // SAFETY: one object of that type.
@@ -136,7 +136,7 @@ unsafe impl<X: Terminal> Terminals for X {
     type List = (X::Value,);
     type Shown = X::Shown;
 
-    fn push(self, wires: &mut Wires) {
+    fn wire_into(self, wires: &mut Wires) {
         wires.push(self.object());
     }
 }
@@ -147,8 +147,8 @@ macro_rules! tuples {
         // SAFETY: each field feeds the entry of its index, and only the last can be variadic.
         unsafe impl<$($t, $x: Feeds<$t>),*> Connects<($($t,)*)> for ($($x,)*) {
             #[inline]
-            fn push(self, _wires: &mut Wires) {
-                $(Feeds::push(self.$i, _wires);)*
+            fn wire_into(self, _wires: &mut Wires) {
+                $(Feeds::wire_into(self.$i, _wires);)*
             }
         }
 
@@ -165,7 +165,7 @@ macro_rules! tuples {
             type List = ($($x::Value,)*);
             type Shown = ($($x::Shown,)*);
 
-            fn push(self, _wires: &mut Wires) {
+            fn wire_into(self, _wires: &mut Wires) {
                 $(_wires.push(self.$i.object());)*
             }
         }

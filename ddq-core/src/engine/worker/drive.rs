@@ -150,7 +150,8 @@ impl Worker {
 
     #[inline]
     fn fire_here(&mut self, plan: &Plan, held: &mut Held, id: NodeId) {
-        let mut task = self.start(plan, held, id, 1);
+        let count = held.state.cheap_batch(plan, id);
+        let mut task = self.start(plan, held, id, count);
         if !plan.claims(id).is_empty() {
             task.frame = Some(held.frame.clone());
             let Some(admitted) = self.admit(task) else {

@@ -5,7 +5,7 @@ use crate::engine::frame::{CallSite, Held};
 use crate::engine::report;
 use crate::engine::task::Task;
 use crate::engine::watch::Watch;
-use crate::error::catch;
+use crate::error::{catch, discard};
 use crate::kernel::Outcome;
 use crate::plan::Plan;
 use crate::sync::lock;
@@ -92,6 +92,11 @@ impl Worker {
         let outcome = (!self.context.is_ending()).then(|| state.return_results(plan, call));
         state.running = 0;
         state.spare_tasks.append(&mut state.early);
+        state.doubts.drain(..).for_each(discard);
+        state
+            .spare_tasks
+            .iter_mut()
+            .for_each(|task| discard(task.cause.take()));
         state.cells.reset();
         if state.cells.panic.is_none() {
             return outcome;
