@@ -106,8 +106,6 @@ pub mod raw {
     pub use crate::failure::with_sources;
     pub use crate::kernel::{Kernel, Outcome};
     pub use crate::observe::file::{WholeFile, check_writable, write_whole};
-    pub use crate::observe::timeline::{Span, Timeline, Track};
-    pub use crate::observe::trace::write_trace;
     pub use crate::origin::{Origin, Text};
     pub use crate::program::Program;
     pub use crate::shake::Shake;

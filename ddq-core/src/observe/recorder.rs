@@ -91,11 +91,8 @@ impl Recorder {
         let ledgers = lock(&self.0.ledgers).clone();
         let sketches = ledgers.iter().flat_map(|ledger| &*ledger.sketches);
         let operators = sketches.flat_map(|sketch| &sketch.operators);
-        let since_1970 = self.0.epoch.duration_since(SystemTime::UNIX_EPOCH);
         Recording {
             timeline: Timeline {
-                process: 0,
-                epoch: since_1970.unwrap_or_default().as_nanos() as u64,
                 operators: operators
                     .map(|operator| [operator.name().to_owned(), operator.origin.to_string()])
                     .collect(),

@@ -86,7 +86,7 @@ impl Recording {
     /// # Errors
     /// The file cannot be written. It is then left as it was.
     pub fn write_trace(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        trace::write_trace(std::slice::from_ref(&self.timeline), path.as_ref())
+        trace::write_trace(&self.timeline, path.as_ref())
     }
 
     /// Writes an HTML page that needs no other file.
@@ -107,12 +107,6 @@ impl Recording {
             threads
         };
         Some(Analysis::measured(program, threads.min(u32::MAX as usize)))
-    }
-
-    /// For merging with those of other processes.
-    #[doc(hidden)]
-    pub fn into_timeline(self) -> Timeline {
-        self.timeline
     }
 }
 

@@ -10,12 +10,9 @@ use crate::sync::lock;
 const SPANS: usize = 1 << 18;
 const SPANS_OF_ONE: usize = 1 << 10;
 
-/// The firings of one process, as plain data.
+/// The firings that a recorder saw, as plain data.
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
-    pub process: u32,
-    /// When its time 0 was, in nanoseconds since 1970.
-    pub epoch: u64,
     /// The name and position of each operator.
     pub operators: Vec<[String; 2]>,
     pub tracks: Vec<Track>,

@@ -1,4 +1,4 @@
-//! Timelines in the Trace Event format, which Perfetto opens.
+//! A timeline in the Trace Event format, which Perfetto opens.
 
 use std::fmt::{self, Display, Formatter};
 use std::io;
@@ -8,38 +8,32 @@ use super::file::write_whole;
 use super::text::Json;
 use super::timeline::{Span, Timeline};
 
-/// Writes the timelines of some processes as one trace, whole or not at all.
-pub fn write_trace(timelines: &[Timeline], path: &Path) -> io::Result<()> {
-    write_whole(path, fmt::from_fn(|f| trace(timelines, f)))
+/// Writes a trace, whole or not at all.
+pub(super) fn write_trace(timeline: &Timeline, path: &Path) -> io::Result<()> {
+    write_whole(path, fmt::from_fn(|f| trace(timeline, f)))
 }
 
-fn trace(timelines: &[Timeline], f: &mut Formatter<'_>) -> fmt::Result {
-    let epoch = timelines.iter().map(|it| it.epoch).min().unwrap_or(0);
+/// Perfetto takes 0 for the idle task, and a process's number for that of its main thread.
+const PID: u32 = 1;
+
+fn trace(timeline: &Timeline, f: &mut Formatter<'_>) -> fmt::Result {
     f.write_str(r#"{"displayTimeUnit":"ns","traceEvents":["#)?;
-    // Perfetto takes 0 for the idle task, and a thread's number to be unique among all processes.
-    let mut tid = timelines.iter().map(|it| it.process).max().unwrap_or(0) + 1;
-    for (index, timeline) in timelines.iter().enumerate() {
-        let (pid, comma) = (timeline.process + 1, if index == 0 { "" } else { "," });
-        let name = format!("process {}", timeline.process);
-        write!(f, "{comma}\n{}", naming("process_name", pid, pid, &name))?;
-        for track in &timeline.tracks {
-            tid += 1;
-            write!(f, ",\n{}", naming("thread_name", pid, tid, &track.name))?;
-            for span in &track.spans {
-                let start = Micros(span.start + (timeline.epoch - epoch));
-                let length = Micros(span.end - span.start);
-                write!(f, ",\n{{\"ph\":\"X\",\"pid\":{pid},\"tid\":{tid},")?;
-                write!(f, r#""ts":{start},"dur":{length},"#)?;
-                describe(span, timeline, f)?;
-            }
+    write!(f, "\n{}", naming("process_name", PID, "process 0"))?;
+    for (track, tid) in timeline.tracks.iter().zip(PID + 1..) {
+        write!(f, ",\n{}", naming("thread_name", tid, &track.name))?;
+        for span in &track.spans {
+            let (start, length) = (Micros(span.start), Micros(span.end - span.start));
+            write!(f, ",\n{{\"ph\":\"X\",\"pid\":{PID},\"tid\":{tid},")?;
+            write!(f, r#""ts":{start},"dur":{length},"#)?;
+            describe(span, timeline, f)?;
         }
     }
     f.write_str("\n]}\n")
 }
 
-fn naming(kind: &str, pid: u32, tid: u32, name: &str) -> String {
+fn naming(kind: &str, tid: u32, name: &str) -> String {
     let name = Json(name);
-    format!(r#"{{"ph":"M","name":"{kind}","pid":{pid},"tid":{tid},"args":{{"name":{name}}}}}"#)
+    format!(r#"{{"ph":"M","name":"{kind}","pid":{PID},"tid":{tid},"args":{{"name":{name}}}}}"#)
 }
 
 fn describe(span: &Span, timeline: &Timeline, f: &mut Formatter<'_>) -> fmt::Result {

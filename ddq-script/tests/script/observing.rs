@@ -270,9 +270,17 @@ fn a_long_run_has_a_bounded_timeline_and_exact_totals() {
         row(&recorder.recording().to_string(), "std/noop").0,
         200_000
     );
-    let spans = &recorder.recording().into_timeline().tracks[0].spans;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    recorder.recording().write_trace(file.path()).unwrap();
+    // One event stands on each line, and the whole is too long to parse quickly.
+    let trace = std::fs::read_to_string(file.path()).unwrap();
+    let spans = Vec::from_iter(trace.lines().filter(|line| line.contains(r#""ph":"X""#)));
+    let firings = |span: &&str| {
+        let count = span.rsplit_once(r#""firings":"#).unwrap().1;
+        count.trim_end_matches(['}', ',']).parse::<u64>().unwrap()
+    };
     assert!(spans.len() <= 1 << 18);
-    assert!(spans.iter().map(|span| span.firings).sum::<u64>() >= 400_000);
+    assert!(spans.iter().map(firings).sum::<u64>() >= 400_000);
 }
 
 #[test]
