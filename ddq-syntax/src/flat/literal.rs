@@ -1,4 +1,7 @@
 //! Literals, and the conversions that lose nothing.
+//!
+//! These serve settings and sizes. Ports use `ddq-core`'s, since neither crate links the other. A
+//! test of `ddq-script` holds the two to the same answers.
 
 use std::fmt;
 
@@ -29,14 +32,7 @@ pub enum Literal {
 impl Literal {
     /// The truth value, for `TRUE`, `FALSE`, `1` and `0`.
     pub fn to_bool(&self) -> Option<bool> {
-        match self {
-            Literal::Argument(text) if text.eq_ignore_ascii_case("true") => Some(true),
-            Literal::Argument(text) if text.eq_ignore_ascii_case("false") => Some(false),
-            _ => self
-                .to_int()
-                .filter(|int| matches!(int, 0 | 1))
-                .map(|int| int == 1),
-        }
+        self.to_int()?.try_into().ok()
     }
 
     /// The value as an integer, if nothing is lost.
@@ -47,7 +43,7 @@ impl Literal {
             Literal::Real(real) => {
                 (real.fract() == 0.0 && real.abs() < i128::MAX as f64).then_some(*real as i128)
             }
-            Literal::Argument(text) => text.parse().ok(),
+            Literal::Argument(text) => Literal::spelt(text)?.to_int(),
             _ => None,
         }
     }
@@ -56,11 +52,20 @@ impl Literal {
     pub fn to_real(&self) -> Option<f64> {
         match self {
             Literal::Real(real) => Some(*real),
-            Literal::Int(int) => {
-                Some(*int as f64).filter(|&real| Literal::Real(real).to_int() == Some(*int))
+            Literal::Argument(text) => Literal::spelt(text)?.to_real(),
+            _ => {
+                let int = self.to_int()?;
+                Some(int as f64).filter(|&real| Literal::Real(real).to_int() == Some(int))
             }
-            Literal::Argument(text) => text.parse().ok(),
-            _ => None,
+        }
+    }
+
+    /// The number or truth value that an argument spells.
+    fn spelt(text: &str) -> Option<Literal> {
+        match text {
+            "TRUE" | "True" | "true" => Some(Literal::Bool(true)),
+            "FALSE" | "False" | "false" => Some(Literal::Bool(false)),
+            _ => (text.parse().map(Literal::Int).ok()).or(text.parse().map(Literal::Real).ok()),
         }
     }
 
