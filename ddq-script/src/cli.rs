@@ -11,7 +11,7 @@ mod run;
 
 use std::ffi::OsString;
 use std::num::NonZeroU16;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
@@ -75,7 +75,7 @@ struct Scripts {
 #[derive(Args, Default)]
 struct RunFlags {
     /// Fire on at most N threads [default: one for each core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = thread_count)]
     threads: Option<NonZeroU16>,
     /// Run the graph as written, without optimisation
     #[arg(long)]
@@ -104,7 +104,8 @@ pub fn main() -> ExitCode {
 pub fn main_with(mut loader: Loader) -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command {
-        None => ranks::run(&cli.scripts, &loader, &cli.run),
+        None => refuse_late_subcommand(&cli.scripts)
+            .and_then(|()| ranks::run(&cli.scripts, &loader, &cli.run)),
         Some(Command::Check(scripts)) => {
             loader.is_check = true;
             let warn = |script: &Script| {
@@ -140,6 +141,21 @@ fn directory(text: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(text))
         .filter(|path| path.is_dir())
         .ok_or("there is no such directory")
+}
+
+fn thread_count(text: &str) -> Result<NonZeroU16, String> {
+    let refusal = |_| format!("it must be a whole number from 1 to {}", u16::MAX);
+    text.parse().map_err(refusal)
+}
+
+/// After an option, clap takes a subcommand for the name of a script.
+fn refuse_late_subcommand(scripts: &Scripts) -> Result<(), Status> {
+    match scripts.words.first().and_then(|word| word.to_str()) {
+        Some(word) if Command::has_subcommand(word) && !Path::new(word).is_file() => Err(refuse(
+            format!("the subcommand `{word}` must come first; `{word} --help` lists its options"),
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// Reports a fault in the command line.

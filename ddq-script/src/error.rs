@@ -7,6 +7,7 @@ use ddq_core::ErrorKind;
 use ddq_core::raw::Problem;
 use ddq_syntax::{Diagnostic, Sources};
 
+use crate::link::with_standard_paths;
 use crate::render::Rendered;
 
 /// Why a script did not load or its run did not finish. It displays with source excerpts.
@@ -34,6 +35,11 @@ impl Error {
             .take(SHOWN)
             .map(|problem| diagnose(problem, &sources))
             .collect();
+        if error.kind() == ErrorKind::Load {
+            for diagnostic in &mut diagnostics {
+                diagnostic.message = with_standard_paths(&diagnostic.message);
+            }
+        }
         diagnostics.extend(
             (problems.len() > SHOWN).then(|| Diagnostic::error("further errors are not shown")),
         );

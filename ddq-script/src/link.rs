@@ -24,7 +24,7 @@ use ddq_syntax::{Diagnostic, Report, Sources, Span, arrange_ports};
 pub(crate) use code::{Code, Interface, Placing, Slot};
 use loaders::Loaders;
 pub(crate) use registered::{Registered, interface_of};
-pub(crate) use types::{NamedTypes, Type};
+pub(crate) use types::{NamedTypes, Type, with_standard_paths};
 
 use crate::lookup::SearchPath;
 use crate::processor::Processors;

@@ -10,6 +10,10 @@ use crate::{Diagnostic, Report, Resolver, Severity, Span, near_miss};
 pub(crate) struct Hints {
     /// The objects of an operator whose fault has been reported.
     pub excused: Vec<ObjectId>,
+    /// Each port that holds an operator, with the error if no called file explains it better.
+    pub operators_as_objects: Vec<(Span, Diagnostic)>,
+    /// The positions of the parameters that have been refused for being operators.
+    pub operator_parameters: Vec<usize>,
     /// What to say if nothing writes an object.
     pub if_unwritten: FxHashMap<ObjectId, Diagnostic>,
     /// The outputs of composites defined in place, which need a writer even if nothing reads them.

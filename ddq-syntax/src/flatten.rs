@@ -51,6 +51,7 @@ pub(crate) fn flatten(
         all_hints.push(hints);
     }
     call::match_ports(&mut flat, report);
+    call::report_operators_as_objects(&flat, &all_hints, report);
     Some((flat, all_hints))
 }
 
@@ -112,11 +113,12 @@ impl<'a> Flattener<'a> {
         if let Some(root) = expansion.root {
             this.terminals(root);
         }
-        let mut composites = Vec::new();
+        let (mut composites, mut operator_nodes) = (Vec::new(), Vec::new());
         for node in expansion.nodes.classes() {
             if this.classes[node].is_operator && !this.operator(node) {
                 composites.push(node);
             }
+            operator_nodes.resize(this.graph.operators.len(), node);
         }
         for &(pair, scope) in &expansion.shares {
             let objects = pair.map(|end| this.port(end.value, end.span));
@@ -127,6 +129,13 @@ impl<'a> Flattener<'a> {
         }
         this.composites(&composites);
         this.fill_objects();
+        // One that is only used as an object has been refused, and is not also told to have ports.
+        let mut nodes = operator_nodes.into_iter();
+        this.graph.operators.retain(|_| {
+            nodes.next().is_none_or(|node| {
+                this.object_of[node.index()].is_none() || this.classes[node].site.is_some()
+            })
+        });
         let object_of = |(node, error): (NodeId, _)| Some((this.object_of[node.index()]?, error));
         this.hints
             .if_unwritten
@@ -204,6 +213,17 @@ impl<'a> Flattener<'a> {
                     .remedy("expand this file with `f = load_op(..)` to pass it an operator"),
                 );
                 self.classes.excused.insert(class);
+                if side == Side::Input {
+                    // It keeps its place, so that a call is not told that it gives too many.
+                    let object = self.stand_in(class);
+                    self.hints.operator_parameters.push(count);
+                    self.graph.parameters.push(Terminal {
+                        name: name.cloned(),
+                        object,
+                        borrowed: false,
+                        span: edge.span,
+                    });
+                }
                 continue;
             }
             let borrowed = self

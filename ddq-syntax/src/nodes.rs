@@ -81,6 +81,11 @@ pub(crate) struct Edge {
 }
 
 impl Edge {
+    /// Whether it is an output, given by position or by name.
+    pub fn is_output(&self) -> bool {
+        self.side == Some(Side::Output) || matches!(self.key, Key::Port(Side::Output, _))
+    }
+
     pub fn new(key: Key, target: NodeId, span: Span) -> Edge {
         Edge {
             key,

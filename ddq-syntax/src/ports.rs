@@ -2,7 +2,15 @@
 
 use crate::flat::{Operator, Port, Side};
 use crate::suggest::count;
-use crate::{Diagnostic, Report, near_miss};
+use crate::{Diagnostic, Report, Span, near_miss};
+
+pub(crate) const OBJECT_SETTINGS: [&str; 2] = ["consumable", "depth"];
+
+/// The warning for one of [`OBJECT_SETTINGS`] on an operator that has no port of that name.
+pub(crate) fn set_on_an_operator(name: &str, span: Span) -> Diagnostic {
+    let message = format!("`{name}` is a property of objects, and this is an operator");
+    (Diagnostic::warning(message).label(span, "")).remedy("set it on an input or an output")
+}
 
 /// The inputs or the outputs that an operator declares.
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +85,9 @@ pub fn arrange_ports(
                 fits = false;
             }
             (None, None) => {
-                if !property.read
+                if !property.read && OBJECT_SETTINGS.contains(&name) {
+                    report.push(set_on_an_operator(name, property.span));
+                } else if !property.read
                     && let Some(meant) = near_miss(name, known())
                 {
                     report.push(

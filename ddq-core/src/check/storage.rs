@@ -81,12 +81,9 @@ impl Storages {
     fn aliasing(&self, graph: &Checked, node: NodeId) -> Option<Problem> {
         let (draft, signature) = (&*graph.draft, graph.signature(node));
         let ports = draft.ports_of(node);
-        if signature.foreign {
-            return None;
-        }
-        // A call writes only when it ends. But two values of one object would both be its storage,
-        // which a reader could then take twice.
-        let is_call = graph.callee(node).is_some();
+        // A call writes only when it ends, and C has no references. But two values of one object
+        // would both be its storage, which a reader could then take twice.
+        let may_alias = graph.callee(node).is_some() || signature.foreign;
         let clash = ports
             .outputs
             .iter()
@@ -94,7 +91,7 @@ impl Storages {
             .find_map(|(index, &output)| {
                 self.of(output)?;
                 let borrowed = ports.inputs.iter().enumerate().filter(|&(input, &object)| {
-                    match signature.access(input).filter(|_| !is_call) {
+                    match signature.access(input).filter(|_| !may_alias) {
                         Some(Access::Take) => {
                             signature.fill(index) == Some(Fill::Reuse)
                                 && !draft.type_of(object).copy
@@ -109,11 +106,17 @@ impl Storages {
                     .chain(&ports.outputs[..index]);
                 others
                     .copied()
-                    .find(|&other| other == output || (!is_call && self.joins(other, output)))
+                    .find(|&other| other == output || (!may_alias && self.joins(other, output)))
                     .map(|other| (output, other))
             })?;
         let (written, other) = (draft.object_name(clash.0), draft.object_name(clash.1));
         let name = draft.node_name(node);
+        if signature.foreign {
+            let message =
+                format!("`{name}` has `{written}` as two outputs, but it holds one value");
+            let problem = Problem::new(message).at(draft.node_origin(node), "used here");
+            return Some(problem.help("give each output an object of its own"));
+        }
         Some(
             Problem::new(format!(
                 "`{name}` writes `{written}` while it holds `{other}`, which is the same storage"

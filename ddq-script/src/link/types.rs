@@ -127,6 +127,18 @@ impl fmt::Display for Type {
     }
 }
 
+/// A message of the core's, with the standard types called as scripts call them.
+pub(crate) fn with_standard_paths(message: &str) -> String {
+    let types = standard().chain([("std/str", value_type::<Text>())]);
+    types.fold(message.to_owned(), |message, (path, ty)| {
+        match ty.is_copy() {
+            // Such a name, as `bool`, may as well be an object's.
+            true => message,
+            false => message.replace(&format!("`{}`", ty.name()), &format!("`{path}`")),
+        }
+    })
+}
+
 fn standard_path(id: TypeId) -> Option<&'static str> {
     standard()
         .find(|(_, ty)| ty.id() == id)
@@ -167,5 +179,27 @@ impl NamedTypes {
 
     pub fn paths(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(path, _)| path.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ddq_core::typed::literal::FromLiteral;
+
+    use super::{Literal, plain};
+
+    #[test]
+    fn settings_and_ports_read_a_literal_alike() {
+        let ints = [-1, 0, 1, 2, (1 << 53) + 1, i128::MAX].map(Literal::Int);
+        let reals = [0.0, 0.5, 1.0, 4.0, 1e40, f64::INFINITY].map(Literal::Real);
+        let others = [Literal::Bool(true), Literal::Str("1".into())];
+        let arguments = "1 4.0 1e3 0.5 9007199254740993 true False tRuE x".split(' ');
+        let arguments = arguments.map(|text| Literal::Argument(text.into()));
+        for literal in ints.into_iter().chain(reals).chain(others).chain(arguments) {
+            let port = plain(&literal).unwrap();
+            assert_eq!(literal.to_int(), i128::from_literal(port), "{literal:?}");
+            assert_eq!(literal.to_real(), f64::from_literal(port), "{literal:?}");
+            assert_eq!(literal.to_bool(), bool::from_literal(port), "{literal:?}");
+        }
     }
 }

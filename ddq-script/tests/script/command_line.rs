@@ -96,7 +96,12 @@ fn bad_usage_has_status_2() {
     folder.run(&[]).refused(&["Usage"]);
     folder
         .run(&["a.ddq", "--threads", "0"])
-        .refused(&["--threads"]);
+        .refused(&["--threads", "a whole number from 1 to 65535"]);
+    folder
+        .run(&["--threads", "2", "check", "a.ddq"])
+        .refused(&["the subcommand `check` must come first"]);
+    let named_check = Folder::new().file("check", "load_op(std/int/print) < [1]");
+    named_check.run(&["--threads", "2", "check"]).prints("1\n");
     folder
         .run(&["a.ddq", "-L", "absent"])
         .refused(&["no such directory"]);

@@ -276,10 +276,44 @@ fn all_errors_come_in_one_go_and_none_follows_from_another() {
     for (text, part) in [
         ("[x] > range < [0 3]  print < [x]", "from right to left"),
         ("[3] < add < [1 2]", "give the output a name"),
+        (
+            "m := load_op(apply)  n = load_op(std/int/copy)  print < [y] < m < [n 3]",
+            "the input `f` is an operator",
+        ),
+        (
+            "m := load_op(minus)  n = load_op(std/int/copy)  print < [y] < m < [n 3]",
+            "`n` is an operator, not an object",
+        ),
+        (
+            "[n] < add < [1 2]  print < [x] < range < [0 3]  x.depth = n",
+            "`depth` must be known at load time",
+        ),
     ] {
         let outcome = script(text);
         outcome.refused(&[part]);
         assert_eq!(count(&outcome), 1, "{}", outcome.err);
         assert!(!outcome.err.contains("warning"), "{}", outcome.err);
     }
+}
+
+#[test]
+fn a_setting_of_objects_on_an_operator_is_warned_of() {
+    for loader in ["= load_op(sub)", "= load_op(minus)", ":= load_op(minus)"] {
+        for setting in ["depth", "consumable"] {
+            let text = format!("f {loader}  f.{setting} = 1  print < [y] < f < [5 3]");
+            let outcome = script(&text);
+            outcome.says(0, &[&format!("`{setting}` is a property of objects")]);
+            assert_eq!(outcome.out, "2\n");
+        }
+    }
+}
+
+#[test]
+fn an_ownership_error_names_the_type_as_scripts_do() {
+    let take = "load_op(std/str/print) < [a] < load_op(std/filter) < [TRUE s]";
+    let text = format!(
+        "[s] < load_op(std/int/to_str) < [1]  {take}  {}",
+        take.replace("[a]", "[b]")
+    );
+    script(&text).refused(&["`std/str` is not `Copy`"]);
 }

@@ -1,5 +1,8 @@
 //! Matches the ports of each `:=` call with the parameters and results of its callee.
 
+use rustc_hash::FxHashSet;
+
+use crate::check::Hints;
 use crate::flat::{Flat, Name, Source, Terminal};
 use crate::{Diagnostic, PortList, Report, Severity, arrange_ports};
 
@@ -54,6 +57,28 @@ pub(super) fn match_ports(flat: &mut Flat, report: &mut Report) {
             operator
                 .properties
                 .retain(|property| !names.iter().flatten().any(|name| **name == *property.name));
+        }
+    }
+}
+
+/// Reports each operator that stands for an object, unless the callee that takes it has been refused.
+pub(super) fn report_operators_as_objects(flat: &Flat, hints: &[Hints], report: &mut Report) {
+    for (graph, own) in flat.graphs.iter().zip(hints) {
+        if own.operators_as_objects.is_empty() {
+            continue;
+        }
+        let mut explained = FxHashSet::default();
+        for operator in &graph.operators {
+            if let Source::Call(callee) = operator.source {
+                let positions = hints[callee.index()].operator_parameters.iter();
+                explained
+                    .extend(positions.filter_map(|&at| Some((*operator.inputs.get(at)?)?.span)));
+            }
+        }
+        for (span, error) in &own.operators_as_objects {
+            if !explained.contains(span) {
+                report.push(error.clone());
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ use super::Flattener;
 use crate::ast::Key;
 use crate::flat::{Expr, InclusionId, ObjectId, Side};
 use crate::nodes::{Edge, NodeId};
+use crate::ports::{OBJECT_SETTINGS, set_on_an_operator};
 use crate::suggest::count;
 use crate::symbol::Symbol;
 use crate::{Diagnostic, FileId, Severity, Spanned, near_miss};
@@ -107,6 +108,12 @@ impl Flattener<'_> {
                     }
                 }
                 _ if edge.side.is_some() => self.unknown_port(node, edge, edges),
+                Key::Name(name)
+                    if !edge.read && OBJECT_SETTINGS.contains(&&*self.symbols[name]) =>
+                {
+                    self.report
+                        .push(set_on_an_operator(&self.symbols[name], edge.span));
+                }
                 _ => self.warn_of_operator_property(edge, edges),
             }
         }
@@ -138,11 +145,8 @@ impl Flattener<'_> {
                 .label(span, "it has no loader")
                 .remedy(remedy.clone())
         };
-        let is_output = |edge: &&Edge| {
-            edge.side == Some(Side::Output) || matches!(edge.key, Key::Port(Side::Output, _))
-        };
         let mut has_outputs = false;
-        for edge in edges.iter().filter(is_output) {
+        for edge in edges.iter().filter(|edge| edge.is_output()) {
             has_outputs = true;
             let output = self.describe(edge.target);
             let error = unknown(format!(

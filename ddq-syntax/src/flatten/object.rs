@@ -43,11 +43,21 @@ impl Flattener<'_> {
                 "only a composite that is expanded from a file can take an operator as an argument",
             )
         };
-        self.report.push(error);
+        let is_family = class.is_family;
+        let object = self.stand_in(root);
+        match is_family {
+            true => self.report.push(error),
+            false => self.hints.operators_as_objects.push((span, error)),
+        }
+        Port { object, span }
+    }
+
+    /// An object for a class that is none, about which nothing more is said.
+    pub(super) fn stand_in(&mut self, root: NodeId) -> ObjectId {
         self.classes.excused.insert(root);
         let object = self.object(root);
         self.hints.excused.push(object);
-        Port { object, span }
+        object
     }
 
     /// Appends the ports that a property stands for: one, or the members of a run.
@@ -103,7 +113,19 @@ impl Flattener<'_> {
         let value = literal.and_then(|literal| convert(literal.value));
         if value.is_none() {
             let name = self.key_name(edge)?;
+            let is_computed = literal.is_none()
+                && self.report.wants(crate::Severity::Error, edge.span)
+                && self.is_an_output(self.class(edge));
+            if is_computed {
+                let object = self.object(edge.target);
+                self.hints.excused.push(object);
+            }
             self.report.push(match literal {
+                None if is_computed => {
+                    Diagnostic::error(format!("`{name}` must be known at load time"))
+                        .label(edge.span, "an operator computes this")
+                        .remedy(format!("set it to {kind}, or to a parameter of the script"))
+                }
                 Some(literal) => {
                     Diagnostic::error(format!("`{name}` must be {kind}, not `{}`", literal.value))
                         .label(literal.span, "")
@@ -117,6 +139,12 @@ impl Flattener<'_> {
             value: value?,
             span: edge.span,
         })
+    }
+
+    fn is_an_output(&self, class: NodeId) -> bool {
+        let nodes = &self.expansion.nodes;
+        let mut edges = nodes.classes().flat_map(|node| nodes.edges(node));
+        edges.any(|edge| edge.is_output() && self.class(edge) == class)
     }
 
     pub(super) fn flag(&mut self, edge: &Edge) -> Option<Spanned<bool>> {

@@ -117,3 +117,9 @@ fn ddqrun_runs_files_in_order_with_the_installed_library() {
     )
     .prints("a\n2\n");
 }
+
+#[test]
+fn one_stored_object_as_two_outputs() {
+    run("load_op(std/int/print) < [y]\n[y y] < load_so(ops/twice) < [1]")
+        .refused(&["has `y` as two outputs", "main.ddq:2"]);
+}
