@@ -1,6 +1,7 @@
 //! Puts an operator's named ports in their places, once its signature is known.
 
-use crate::flat::{Operator, Port, Side};
+use crate::flat::{Operator, Port, Side, Source};
+use crate::launch::Target;
 use crate::suggest::count;
 use crate::{Diagnostic, Report, Span, near_miss};
 
@@ -10,6 +11,15 @@ pub(crate) const OBJECT_SETTINGS: [&str; 2] = ["consumable", "depth"];
 pub(crate) fn set_on_an_operator(name: &str, span: Span) -> Diagnostic {
     let message = format!("`{name}` is a property of objects, and this is an operator");
     (Diagnostic::warning(message).label(span, "")).remedy("set it on an input or an output")
+}
+
+/// Whether it is for another crate's processor, which may read a property of any name.
+fn has_own_settings(operator: &Operator) -> bool {
+    let Source::Basic { function, .. } = &operator.source else {
+        return false;
+    };
+    !matches!(&*function.loader, "load_so" | "load_builtin")
+        && Target::of_source(&operator.source).is_none()
 }
 
 /// The inputs or the outputs that an operator declares.
@@ -85,7 +95,8 @@ pub fn arrange_ports(
                 fits = false;
             }
             (None, None) => {
-                if !property.read && OBJECT_SETTINGS.contains(&name) {
+                if !property.read && OBJECT_SETTINGS.contains(&name) && !has_own_settings(operator)
+                {
                     report.push(set_on_an_operator(name, property.span));
                 } else if !property.read
                     && let Some(meant) = near_miss(name, known())

@@ -1,5 +1,8 @@
 //! What a faulty script is told, and the less common forms of a good one.
 
+use ddq_script::Loader;
+use ddq_script::processor::{Cause, Definition, Fire, Processor};
+
 use crate::program::{Folder, Outcome};
 
 /// Runs a script that has `print`, `add` and `range`, and a few files beside it.
@@ -316,4 +319,18 @@ fn an_ownership_error_names_the_type_as_scripts_do() {
         take.replace("[a]", "[b]")
     );
     script(&text).refused(&["`std/str` is not `Copy`"]);
+}
+
+#[test]
+fn a_processor_may_have_a_depth_of_its_own() {
+    struct Dive;
+    impl Processor for Dive {
+        fn load(&self, operator: &Definition) -> Result<Fire, Cause> {
+            operator.property("depth").ok_or("it has no depth")?;
+            Ok(Box::new(|_, _, _| Ok(())))
+        }
+    }
+    let loader = Loader::new().processor("dive", Dive);
+    let script = loader.load_text("dive.ddq", "f = load_dive(a)  f.depth = 3  f < [1]");
+    assert_eq!(script.unwrap().warnings(), "");
 }
