@@ -1,6 +1,7 @@
 //! Runs the `ddq-script` program.
 
 use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -56,6 +57,14 @@ pub fn command(directory: &Path) -> Command {
         .current_dir(directory)
         .env_remove("DDQ_PATH")
         .env_remove("DDQ_THREADS");
+    // A shell starts background jobs with Ctrl-C ignored, and the program would respect that.
+    // SAFETY: `signal` is safe to call between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     command
 }
 
