@@ -123,8 +123,10 @@ impl Conductor {
             if let Some(rank) = freed.take() {
                 farm.load[rank as usize] -= 1;
             }
-            // Other ranks get one call ahead, to hide the way there and back.
-            let room = |rank: usize| self.threads[rank] + u32::from(rank != 0);
+            // Other ranks get one call ahead, to hide the way there and back. The last few calls
+            // go to whichever rank is free first instead.
+            let ahead = farm.backlog.len() >= self.threads.len();
+            let room = |rank: usize| self.threads[rank] + u32::from(ahead && rank != 0);
             let ranks = (0..self.threads.len()).filter(|&rank| farm.load[rank] < room(rank));
             let least =
                 ranks.min_by_key(|&rank| ((farm.load[rank] << 12) / self.threads[rank], rank == 0));
