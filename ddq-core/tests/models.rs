@@ -31,9 +31,9 @@ impl Checked {
     }
 }
 
-/// Counts the values that are alive, in a way that orders nothing.
+/// Counts the values that are alive, in a way that orders nothing, and has the handle of the run.
 #[derive(Default)]
-struct Tally(Arc<AtomicI32>);
+struct Tally(Arc<AtomicI32>, Cancel);
 
 struct Value(Checked, Arc<AtomicI32>);
 
@@ -92,7 +92,8 @@ fn explore<R: Send + 'static>(
         counter.fetch_add(1, Relaxed);
         check(&|options| {
             let tally = Tally::default();
-            let result = graph().run_with(&tally, &options.threads(2).optimize(false));
+            let options = options.threads(2).optimize(false).cancel_with(&tally.1);
+            let result = graph().run_with(&tally, &options);
             assert_eq!(tally.0.load(Relaxed), 0, "values made less values dropped");
             result
         });
@@ -167,30 +168,21 @@ fn end_of_a_run() {
     });
 }
 
+/// One firing uses the handle while others are queued, under way or on their way back.
 #[test]
 fn cancellation() {
     let graph = || {
         ddq! {
             [total] < newop < [&tally]
-            [x] < count < [2]
-            [total] < sum < [value] < make < [tally x]
+            [a] < make < [tally 1]
+            { |tally: &Tally| tally.1.cancel() } < [tally]
+            [b] < make < [tally 2]
+            [total] < { |a: &Value, b: &Value| a.0.get() + b.0.get() } < [a b]
         }
     };
     explore(graph, |run| {
-        let cancel = Cancel::new();
-        let options = Options::new().cancel_with(&cancel);
-        // Something that loom can put off, so that the handle is not always used before the run starts.
-        let pause = loom::sync::Arc::new(loom::sync::atomic::AtomicBool::new(false));
-        let other = pause.clone();
-        loom::thread::spawn(move || {
-            other.store(true, Relaxed);
-            cancel.cancel();
-        });
-        pause.load(Relaxed);
-        match run(options) {
-            Ok(total) => assert_eq!(total, 3),
-            Err(error) => assert_eq!(error.kind(), ErrorKind::Cancelled),
-        }
+        let error = run(Options::new()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Cancelled);
     });
 }
 
