@@ -123,12 +123,15 @@ fn hand_over() {
 fn retirement_during_a_firing() {
     let graph = || {
         ddq! {
-            [one] < newop < [&tally]
-            [x] < count < [3]
+            [one total] < newop < [&tally]
+            [x] < count < [2]
             [one] < first < [value] < make < [tally x]
+            [total] < sum < [value]
         }
     };
-    explore(graph, |run| assert_eq!(run(Options::new()).unwrap(), 1));
+    explore(graph, |run| {
+        assert_eq!(run(Options::new()).unwrap(), (1, 3))
+    });
 }
 
 /// The helper can finish last, and then the sleeping caller must be woken for a job or for the end.
