@@ -41,6 +41,10 @@ pub(crate) fn set<T: Send + Sync + 'static>(
     owner: &Arc<T>,
     ring: impl Fn(Arc<T>) -> Option<Duration> + Send + 'static,
 ) -> std::io::Result<()> {
+    #[cfg(ddq_loom)]
+    if cfg!(ddq_loom) {
+        return Ok(model::set(owner.clone(), ring));
+    }
     let mut alarms = lock(&ALARMS);
     match alarms.next_look {
         None => drop(
@@ -84,5 +88,23 @@ fn keep_time() {
             .wait_timeout(alarms, look - now)
             .unwrap_or_else(PoisonError::into_inner)
             .0;
+    }
+}
+
+/// A model has no time, so its alarms never ring unless it asks for that.
+#[cfg(ddq_loom)]
+pub(crate) mod model {
+    thread_local!(static RINGS: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+
+    /// Has the next alarm ring up to this many times, at any moments, on a thread of loom's.
+    pub fn ring_next_alarm(times: u32) {
+        RINGS.set(times);
+    }
+
+    /// It keeps the owner alive, since loom would find nothing to reorder in an alarm that came too late.
+    pub(super) fn set<T: Clone + 'static, R>(owner: T, ring: impl Fn(T) -> Option<R> + 'static) {
+        if let times @ 1.. = RINGS.take() {
+            loom::thread::spawn(move || (0..times).all(|_| ring(owner.clone()).is_some()));
+        }
     }
 }

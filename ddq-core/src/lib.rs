@@ -99,6 +99,8 @@ pub use typed::{
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
+    #[cfg(ddq_loom)]
+    pub use crate::clock::model::ring_next_alarm;
     pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::engine::{Arrival, Elsewhere, Remote, Trip, next_firing_is_prompt};

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -10,6 +11,9 @@ use crate::options::Options;
 use crate::sync::lock;
 
 const MAX_THREADS: usize = 4096;
+
+/// How long a worker looks for a job before it sleeps or leaves: about what waking it would cost.
+pub(crate) const SEARCH: Duration = Duration::from_micros(50);
 
 /// Where a run's helpers come from. The calling thread always works too.
 pub(crate) struct Pool {

@@ -14,8 +14,10 @@ pub struct Shake {
     pub batches: AtomicU64,
     /// Tasks that started while another of their operator was under way.
     pub overlaps: AtomicU64,
-    /// Runs on the fast path for acyclic graphs, and the stretches that their helpers began with.
+    /// Runs on the fast path for acyclic graphs, the stretches that they offered to boards, and those
+    /// that their helpers began with.
     pub straight: AtomicU64,
+    pub shared: AtomicU64,
     pub helped: AtomicU64,
     /// Firings on a guess, and those of them that proved right.
     pub guesses: AtomicU64,

@@ -12,12 +12,39 @@ pub(crate) mod modelled {
     use std::sync::PoisonError;
     #[cfg(not(ddq_loom))]
     pub(crate) use std::{
+        cell::Cell,
         sync::{Condvar, Mutex, MutexGuard, atomic},
+        thread::yield_now,
         time::Instant,
     };
 
     #[cfg(ddq_loom)]
-    pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
+    pub(crate) use loom::{
+        cell::{Cell, UnsafeCell},
+        sync::{Condvar, Mutex, MutexGuard, atomic},
+        thread::yield_now,
+    };
+
+    /// The standard one, with the methods through which loom sees each use.
+    #[cfg(not(ddq_loom))]
+    pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+    #[cfg(not(ddq_loom))]
+    impl<T> UnsafeCell<T> {
+        pub(crate) fn new(value: T) -> Self {
+            Self(value.into())
+        }
+
+        #[inline(always)]
+        pub(crate) fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
+            read(self.0.get())
+        }
+
+        #[inline(always)]
+        pub(crate) fn with_mut<R>(&self, change: impl FnOnce(*mut T) -> R) -> R {
+            change(self.0.get())
+        }
+    }
 
     pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
         mutex.lock().unwrap_or_else(PoisonError::into_inner)

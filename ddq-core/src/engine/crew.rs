@@ -8,13 +8,11 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::PoisonError;
 use std::time::Duration;
 
+use crate::pool::SEARCH;
 use crate::sync::modelled::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
 use crate::sync::modelled::{Condvar, Instant, Mutex, lock};
 
 pub(super) const CALLER: usize = 0;
-
-/// How long a worker looks for a job before it sleeps: about what waking it would cost.
-const SEARCH: Duration = Duration::from_micros(50);
 
 /// One in this many calls is the oldest instead of the newest, so that none waits for ever.
 const OLDEST_CALL_EVERY: u64 = 1024;

@@ -1,10 +1,12 @@
 //! A pair of memory barriers of which the frequent one is free.
 //!
-//! Linux can make every running thread of a process execute a full barrier. Elsewhere both sides
-//! execute an ordinary one.
+//! Linux can make every running thread of a process execute a full barrier. Elsewhere, and in a
+//! model, both sides execute an ordinary one.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{Ordering, compiler_fence, fence};
+use std::sync::atomic::compiler_fence;
+
+use crate::sync::modelled::atomic::{Ordering, fence};
 
 /// Together, [`light`](Self::light) and [`heavy`](Self::heavy) act as two `SeqCst` fences.
 #[derive(Clone, Copy)]
@@ -38,7 +40,7 @@ impl Barrier {
     }
 }
 
-#[cfg(all(target_os = "linux", not(miri)))]
+#[cfg(all(target_os = "linux", not(miri), not(ddq_loom)))]
 mod system {
     use libc::{
         MEMBARRIER_CMD_PRIVATE_EXPEDITED as FENCE, MEMBARRIER_CMD_QUERY as QUERY,
@@ -61,7 +63,7 @@ mod system {
     }
 }
 
-#[cfg(not(all(target_os = "linux", not(miri))))]
+#[cfg(not(all(target_os = "linux", not(miri), not(ddq_loom))))]
 mod system {
     pub(super) fn is_available() -> bool {
         false

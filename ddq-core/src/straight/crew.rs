@@ -4,19 +4,20 @@
 //! So every frame always has a worker, and that alone makes a run finish. Others only make it faster.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::PoisonError;
+use std::time::Duration;
 
 use super::board::Board;
 use super::frame::Frame;
 use super::strand::Stretch;
-use crate::sync::lock;
+use crate::pool::SEARCH;
+use crate::sync::modelled::atomic::{AtomicBool, Ordering};
+use crate::sync::modelled::{Condvar, Instant, Mutex, MutexGuard, lock, yield_now};
 
-/// How long a worker looks for a stretch before it sleeps or leaves: about what waking it would cost.
-const SEARCH: Duration = Duration::from_micros(50);
-
-const SPINS: u32 = 256;
+/// Tries for the lock before waiting for it, and looks for news between two readings of the clock.
+/// In a model, more of either would only multiply the schedules.
+const SPINS: u32 = if cfg!(ddq_loom) { 0 } else { 256 };
+const LOOKS: u32 = if cfg!(ddq_loom) { 2 } else { 32 };
 
 /// Keeps what is often written off the cache lines of what is only read.
 #[repr(align(128))]
@@ -181,9 +182,9 @@ impl Crew {
         loop {
             looks += 1;
             let mut tired = false;
-            if looks.is_multiple_of(32) {
+            if looks.is_multiple_of(LOOKS) {
                 // Whoever has the work may be waiting for this very core.
-                (looks > 64).then(std::thread::yield_now);
+                (looks > 2 * LOOKS).then(yield_now);
                 tired = start.get_or_insert_with(Instant::now).elapsed() > SEARCH;
             }
             if !tired && !self.news.0.load(Ordering::Relaxed) {
@@ -207,9 +208,13 @@ impl Crew {
     /// For the caller, which counts as asleep: waits for up to `limit`. Returns whether it has been
     /// woken, and then it counts as searching unless the run is over.
     pub(super) fn sleep(&self, limit: Duration) -> bool {
-        let sleeps = |state: &mut Apart<State>| state.caller_asleep && !state.over;
-        let waited = self.alarm.wait_timeout_while(self.lock(), limit, sleeps);
-        !sleeps(&mut waited.unwrap_or_else(PoisonError::into_inner).0)
+        let sleeps = |state: &State| state.caller_asleep && !state.over;
+        let mut state = self.lock();
+        if sleeps(&state) && !limit.is_zero() {
+            let waited = self.alarm.wait_timeout(state, limit);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        }
+        !sleeps(&state)
     }
 
     /// For a helper that was sent for and cannot come.

@@ -4,13 +4,11 @@
 //! and then looks at `away`. With a barrier between the two steps on each side, at least one sees
 //! the other: the intruder stays out, or the owner waits at the latch until it has left.
 
-use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::barrier::Barrier;
-use crate::sync::lock;
+use crate::sync::modelled::atomic::{AtomicBool, Ordering};
+use crate::sync::modelled::{Mutex, UnsafeCell, lock};
 
 #[repr(align(128))]
 pub(super) struct Desk<T> {
@@ -43,7 +41,8 @@ impl<T> Desk<T> {
 
     /// Becomes the owner, unless there is one.
     pub(super) fn sit(&self) -> Option<Owner<'_, T>> {
-        (!self.taken.swap(true, Ordering::Acquire)).then(|| Owner(self))
+        let sat = (self.taken).compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed);
+        sat.is_ok().then(|| Owner(self))
     }
 
     /// Asks the owner to look up, and says whether it has yet to answer an earlier knock.
@@ -60,7 +59,8 @@ impl<T> Desk<T> {
         self.knocked.store(true, Ordering::Relaxed);
         if self.barrier.heavy() && self.away.load(Ordering::Acquire) {
             // SAFETY: the owner is away, and will see the knock and wait for the latch.
-            visit(unsafe { &mut *self.papers.get() });
+            self.papers
+                .with_mut(|papers| visit(unsafe { &mut *papers }));
         }
     }
 }
@@ -94,7 +94,7 @@ impl<T> Deref for Owner<'_, T> {
     #[inline(always)]
     fn deref(&self) -> &T {
         // SAFETY: the owner is at the desk, since `away` borrows it.
-        unsafe { &*self.0.papers.get() }
+        self.0.papers.with(|papers| unsafe { &*papers })
     }
 }
 
@@ -102,7 +102,7 @@ impl<T> DerefMut for Owner<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: as above.
-        unsafe { &mut *self.0.papers.get() }
+        self.0.papers.with_mut(|papers| unsafe { &mut *papers })
     }
 }
 

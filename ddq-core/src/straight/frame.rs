@@ -1,7 +1,6 @@
 //! The memory of one run or call: a header, then every value, then the flags.
 
 use std::alloc::{self, Layout};
-use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
@@ -12,6 +11,7 @@ use crate::error::{Cause, Error, ErrorKind, catch};
 use crate::failure::{self, Calls, Holder, Silence};
 use crate::kernel::Outcome;
 use crate::pages;
+use crate::sync::modelled::Cell;
 
 /// A frame has room for this many words of flags, so that a small one needs no loop to clear them.
 pub(super) const FEW_WORDS: usize = 8;

@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::barrier::Barrier;
@@ -19,6 +19,7 @@ use crate::pool::{self, Pool};
 use crate::shake::Shake;
 use crate::signal::{Signal, TICK};
 use crate::sync::lock;
+use crate::sync::modelled::{atomic::AtomicBool, yield_now};
 
 /// After a run of this many nanoseconds in all, and for each step, the next is shared from its start.
 const COSTLY_RUN: u64 = 50_000;
@@ -150,8 +151,12 @@ impl Run {
     /// Works until a search finds nothing, or the run is over.
     fn work(self: &Arc<Self>, first: Stretch, is_caller: bool, share_at_once: bool) {
         // A helper that has just been counted out may still be getting up from its desk.
-        let mut desks = self.desks.iter().cycle();
-        let mut desk = desks.find_map(Desk::sit).expect("there is a desk");
+        let mut desk = loop {
+            match self.desks.iter().find_map(Desk::sit) {
+                Some(desk) => break desk,
+                None => yield_now(),
+            }
+        };
         desk.top = Some(first);
         if share_at_once {
             self.share(&mut desk, Plea::Regardless);
@@ -177,7 +182,11 @@ impl Run {
 
     pub(super) fn share(self: &Arc<Self>, strand: &mut Strand, plea: Plea) {
         strand.offer(plea, |stretch, cost| {
-            self.obey(self.crew.share(stretch, cost))
+            let made_up = self.shake.as_ref().map(|shake| {
+                Shake::count(&shake.shared, 1_u32);
+                shake.cost(stretch.at as usize).as_nanos() as u64
+            });
+            self.obey(self.crew.share(stretch, made_up.or(cost)))
         });
     }
 
