@@ -62,6 +62,7 @@ pub fn build(spec: &Spec) -> TrialGraph {
             Kind::Bump => graph.connect(ops::bump::op(), (t, id, owned[first]), owned[output]),
             Kind::Triangle => graph.connect(called(ops::triangle::op()), x, y),
             Kind::Halve => graph.connect(called(ops::halve::op()), x, y),
+            Kind::Fork => graph.connect(called(ops::fork::op()), (t, id, x), y),
             Kind::Take(_) => graph.connect(ddq_ops::take::op(), (x, limit), y),
             Kind::Last => graph.connect(ddq_ops::last::op(), x, y),
             Kind::Filter => graph.connect(ddq_ops::filter::op(), (flags[first], other), y),

@@ -35,6 +35,7 @@ pub struct Case {
     logs: Vec<Vec<u64>>,
     /// By node: the rules leave open how often it fires before it is abandoned.
     varies: Vec<bool>,
+    fires_once: bool,
 }
 
 /// One way to run a graph.
@@ -90,7 +91,30 @@ impl Case {
             end,
             logs,
             varies,
+            fires_once: false,
         }
+    }
+
+    /// A graph for the scheduler of fire-once graphs. The rules leave nothing open about it.
+    pub fn fire_once(seed: u64) -> Self {
+        let spec = Spec::fire_once(seed);
+        let (end, logs) = reference::run(&spec, seed);
+        Self {
+            seed,
+            end,
+            logs,
+            varies: vec![false; spec.nodes.len()],
+            spec,
+            fires_once: true,
+        }
+    }
+
+    fn trial(&self, setting: &Setting, fault: Option<(Fault, u64)>) -> Trial {
+        let mut trial = Trial::new(self.spec.nodes.len(), fault);
+        if self.fires_once && setting.optimize && setting.threads > 1 {
+            trial.dawdle();
+        }
+        trial
     }
 
     fn run(
@@ -119,7 +143,7 @@ impl Case {
 
     /// Runs a graph made from the spec, and panics unless it does what the rules allow.
     pub fn check(&self, graph: &TrialGraph, setting: &Setting) {
-        let trial = Trial::new(self.spec.nodes.len(), None);
+        let trial = self.trial(setting, None);
         let result = self.run(graph, setting, &trial);
         self.judge(&result, &trial.logs(), setting);
     }
@@ -167,7 +191,7 @@ impl Case {
 
     /// Runs with a fault at the nth event. Returns whether the run got that far.
     pub fn survives(&self, graph: &TrialGraph, setting: &Setting, fault: Fault, nth: u64) -> bool {
-        let trial = Trial::new(self.spec.nodes.len(), Some((fault, nth)));
+        let trial = self.trial(setting, Some((fault, nth)));
         let kind = self
             .run(graph, setting, &trial)
             .err()
@@ -184,7 +208,7 @@ impl Case {
         let blocks = self.spec.nodes.iter().any(|node| node.kind == Kind::Slow);
         if trial.was_struck()
             && matches!(self.end, End::Finished(Some(_)))
-            && (!setting.optimize || (setting.threads == 1 && !blocks))
+            && (self.fires_once || !setting.optimize || (setting.threads == 1 && !blocks))
         {
             let expected = if fault == Fault::Cancel {
                 ErrorKind::Cancelled

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use ddq_core::{Builder, Cancel, Flow, Graph, ddq_op};
+use ddq_core::{Builder, Cancel, Flow, Graph, Ref, ddq_op};
 
 use crate::arithmetic::{self, mix};
 
@@ -24,6 +24,8 @@ pub struct Trial {
     logs: Arc<[Mutex<Vec<u64>>]>,
     ledger: Arc<Ledger>,
     pub cancel: Cancel,
+    /// Firings so far, if some are to sleep.
+    dawdles: Option<Arc<AtomicU64>>,
 }
 
 #[derive(Default)]
@@ -58,7 +60,13 @@ impl Trial {
                 ..Ledger::default()
             }),
             cancel: Cancel::new(),
+            dawdles: None,
         }
+    }
+
+    /// Makes every fourth firing sleep, or a short run would be over before a helper arrived.
+    pub(crate) fn dawdle(&mut self) {
+        self.dawdles = Some(Arc::default());
     }
 
     pub fn logs(&self) -> Vec<Vec<u64>> {
@@ -81,6 +89,9 @@ impl Trial {
     }
 
     fn try_fire(&self) -> Result<(), String> {
+        if (self.dawdles.iter()).any(|firings| firings.fetch_add(1, Relaxed) % 4 == 1) {
+            std::thread::sleep(std::time::Duration::from_micros(1));
+        }
         match self.ledger.strikes(false) {
             Some(Fault::Fail) => return Err("injected".into()),
             Some(Fault::Cancel) => self.cancel.cancel(),
@@ -293,6 +304,18 @@ pub fn halve() -> Graph<u64, u64> {
     let kept = graph.map(ddq_ops::filter::op(), (even, x));
     let half = graph.map(|x: u64| x / 2, kept);
     graph.finish(x, half)
+}
+
+/// A callee with two branches that can fire side by side, and a value to drop.
+#[ddq_op]
+pub fn fork() -> Graph<(Ref<Trial>, u64, u64), u64> {
+    let mut graph = Builder::new();
+    let (t, id, x) = (graph.object(), graph.object(), graph.object());
+    let wrapped = graph.map(wrap::op(), (t, id, x));
+    let a = graph.map(peek::op(), (t, id, wrapped));
+    let b = graph.map(scramble::op(), (t, id, x));
+    let y = graph.map(join::op(), (t, id, a, b));
+    graph.finish((t.borrowed(), id, x), y)
 }
 
 #[ddq_op(pure)]

@@ -120,19 +120,30 @@ impl<'a> Run<'a> {
             failed: false,
         };
         run.constant[0] = true;
-        // Nodes come after their writers but in loops, which hold no constants, so one pass is enough.
-        for (index, node) in spec.nodes.iter().enumerate() {
+        let fires_once = |node: &Node, constant: &[bool]| {
             let repeats = matches!(
                 node.kind,
                 Kind::Count | Kind::Burst | Kind::Start | Kind::Take(_)
             );
-            let once = !repeats && node.reads().all(|read| run.constant[read]);
+            !repeats && node.reads().all(|read| constant[read])
+        };
+        let mut grown = true;
+        while std::mem::take(&mut grown) {
+            for node in &spec.nodes {
+                if fires_once(node, &run.constant) || node.kind == Kind::Last {
+                    for &output in &node.outputs {
+                        grown |= !std::mem::replace(&mut run.constant[output], true);
+                    }
+                }
+            }
+        }
+        for (index, node) in spec.nodes.iter().enumerate() {
+            let once = fires_once(node, &run.constant);
             node.reads()
                 .enumerate()
                 .for_each(|(read, object)| run.readers[object].push((index, read)));
             for &output in &node.outputs {
                 run.writers[output].push(index);
-                run.constant[output] = once || node.kind == Kind::Last;
             }
             run.operators.push(Operator {
                 live: true,
@@ -365,6 +376,7 @@ fn fire(node: &Node, id: u64, inputs: &[u64], operator: &mut Operator) -> Option
         Kind::Next => Some(x + 1),
         Kind::Triangle => Some((0..x % 50).sum()),
         Kind::Halve => x.is_multiple_of(2).then_some(x / 2),
+        Kind::Fork => Some(mix(mix(id, mix(id, mix(id, x))), mix(id, x))),
         _ => Some(mix(id, x)),
     };
     firing.outputs.push(output);

@@ -56,7 +56,9 @@ impl Spec {
                 Kind::Last | Kind::Filter | Kind::Branch => {
                     (format!("= load_op(std/{own})"), String::new())
                 }
-                Kind::Triangle | Kind::Halve => (format!(":= load_op(ops/{own})"), String::new()),
+                Kind::Triangle | Kind::Halve | Kind::Fork => {
+                    (format!(":= load_op(ops/{own})"), String::new())
+                }
                 _ => (format!("= load_op(ops/{own})"), String::new()),
             };
             let traced = if node.kind.is_traced() {

@@ -37,6 +37,7 @@ pub enum Kind {
     Refill,
     Triangle,
     Halve,
+    Fork,
     Take(i32),
     Last,
     Filter,
@@ -104,20 +105,23 @@ struct Generator {
 impl Spec {
     /// A graph whose streams have up to `longest` items.
     pub fn random(seed: u64, longest: u64) -> Self {
-        let mut generator = Generator {
-            rng: Rng::with_seed(seed),
-            spec: Self::default(),
-            numbers: Vec::new(),
-            longest,
-        };
-        let parameter = generator.object(Type::Number);
-        generator.offer(parameter, 0);
+        let mut generator = Generator::new(seed, longest);
         let most = if generator.rng.u32(..8) == 0 { 60 } else { 12 };
         if generator.rng.u32(..8) > 0 {
             generator.source();
         }
         for _ in 0..generator.rng.u32(1..most) {
             generator.grow();
+        }
+        generator.finish()
+    }
+
+    /// A graph without loops or storages, in which everything fires at most once.
+    pub fn fire_once(seed: u64) -> Self {
+        let mut generator = Generator::new(seed, 0);
+        let most = if generator.rng.u32(..4) == 0 { 60 } else { 12 };
+        for _ in 0..generator.rng.u32(2..most) {
+            generator.grow_once();
         }
         generator.finish()
     }
@@ -135,6 +139,18 @@ impl Node {
 }
 
 impl Generator {
+    fn new(seed: u64, longest: u64) -> Self {
+        let mut generator = Self {
+            rng: Rng::with_seed(seed),
+            spec: Spec::default(),
+            numbers: Vec::new(),
+            longest,
+        };
+        let parameter = generator.object(Type::Number);
+        generator.offer(parameter, 0);
+        generator
+    }
+
     fn object(&mut self, ty: Type) -> usize {
         self.spec.objects.push(Object {
             ty,
@@ -231,9 +247,32 @@ impl Generator {
             9..=12 => self.join(),
             13..=15 => self.select(),
             16..=19 => self.reshape(),
-            20..=23 => self.own(),
+            20..=23 => self.own(true),
             24..=27 => self.a_loop(),
             28 => drop(self.source()),
+            _ => self.sink(),
+        }
+    }
+
+    fn grow_once(&mut self) {
+        use Kind::*;
+        match self.rng.u32(..30) {
+            0..=14 => {
+                let kinds = [Plain, Scramble, Noted, Noted, Noted, Risky, Fork, Fork];
+                let kind = match self.rng.u32(..16) {
+                    0 => Halve,
+                    _ => kinds[self.rng.usize(..kinds.len())],
+                };
+                // Any earlier value, so that these graphs grow wide.
+                let x = self.numbers[self.rng.usize(..self.numbers.len())];
+                let after = (self.rng.u32(..8) == 0).then(|| self.pick().object);
+                let y = self.object(Type::Number);
+                self.connect(kind, &[x.object], &[y]).after = after;
+                self.offer(y, 0);
+            }
+            15..=21 => self.join(),
+            22..=27 => self.own(false),
+            28 => self.select(),
             _ => self.sink(),
         }
     }
@@ -308,15 +347,15 @@ impl Generator {
     }
 
     /// A value that is not `Copy` goes through some stages, and is looked at on the way.
-    fn own(&mut self) {
+    fn own(&mut self, may_store: bool) {
         let x = self.pick();
-        let first = if self.rng.u32(..4) == 0 {
+        let first = if may_store && self.rng.u32(..4) == 0 {
             Kind::Refill
         } else {
             Kind::Wrap
         };
         let mut value = self.add(first, &[x.object], Type::Owned);
-        let shared = self.rng.u32(..4) == 0;
+        let shared = may_store && self.rng.u32(..4) == 0;
         let stages = self.rng.u32(..3);
         for stage in 0..=stages {
             if self.rng.bool() || (stage == stages && shared) {
@@ -380,6 +419,10 @@ impl Generator {
             }
         }
         self.spec.result = self.pick().object;
+        // The order of the connections must not matter, but that of the flow has fast paths to test too.
+        if self.rng.u32(..4) > 0 {
+            self.rng.shuffle(&mut self.spec.nodes);
+        }
         self.spec
     }
 }

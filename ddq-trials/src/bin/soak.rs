@@ -13,9 +13,14 @@ fn main() -> Result<(), std::num::ParseIntError> {
     let count = arguments.next().transpose()?.unwrap_or(100_000);
     let first = arguments.next().transpose()?.unwrap_or(0);
     let (start, shake) = (Instant::now(), Arc::new(Shake::default()));
-    let (mut runs, mut deadlocks, mut failures) = (0, 0, 0);
+    let (mut runs, mut once, mut deadlocks, mut failures) = (0, 0, 0, 0);
     for seed in first..first + count {
-        let case = Case::new(seed, 100);
+        let fires_once = seed % 4 == 3;
+        let case = match fires_once {
+            true => Case::fire_once(seed),
+            false => Case::new(seed, 100),
+        };
+        once += u64::from(fires_once);
         let graph = build(&case.spec);
         for (turn, threads) in [1, 2, 8, 64].into_iter().enumerate() {
             // Each graph meets every thread count, and every kind of setting.
@@ -29,7 +34,7 @@ fn main() -> Result<(), std::num::ParseIntError> {
         failures += u64::from(case.end == End::Failed);
     }
     println!(
-        "{count} graphs ({deadlocks} deadlock and {failures} fail, as they should), {runs} runs, no wrong result, in {:.0?}",
+        "{count} graphs ({once} fire once; {deadlocks} deadlock and {failures} fail, as they should), {runs} runs, no wrong result, in {:.0?}",
         start.elapsed()
     );
     println!("{shake:?}");

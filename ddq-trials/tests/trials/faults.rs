@@ -1,14 +1,23 @@
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ddq_core::raw::Shake;
 use ddq_trials::{Case, Fault, Setting, build};
 
 /// Strikes each event of each graph in turn. `survives` checks the error and that all is dropped once.
 fn strike_every_event(fault: Fault) {
+    strike(fault, (0..24).map(|seed| Case::new(seed, 24)), 500);
+    let shake = strike(fault, (0..16).map(Case::fire_once), 100);
+    assert!(
+        shake.shared.load(Relaxed) > 100,
+        "boards are hardly used: {shake:?}"
+    );
+}
+
+fn strike(fault: Fault, cases: impl Iterator<Item = Case>, least: usize) -> Arc<Shake> {
     let shake = Arc::new(Shake::default());
     let mut strikes = 0;
-    for seed in 0..24 {
-        let case = Case::new(seed, 24);
+    for case in cases {
         let graph = build(&case.spec);
         for setting in [1, 2]
             .iter()
@@ -20,7 +29,8 @@ fn strike_every_event(fault: Fault) {
             case.check(&graph, &setting);
         }
     }
-    assert!(strikes > 500, "only {strikes} faults struck");
+    assert!(strikes > least, "only {strikes} faults struck");
+    shake
 }
 
 #[test]

@@ -35,3 +35,30 @@ fn built_graphs_agree_with_the_reference() {
         );
     }
 }
+
+#[test]
+fn fire_once_graphs_agree_with_the_reference() {
+    const GRAPHS: u64 = 200;
+    let shake = Arc::new(Shake::default());
+    let mut ends = Vec::new();
+    for case in (0..GRAPHS).map(Case::fire_once) {
+        let graph = build(&case.spec);
+        for setting in [1, 2, 8]
+            .iter()
+            .flat_map(|&threads| Setting::all(threads, &shake))
+        {
+            case.check(&graph, &setting);
+        }
+        ends.push(case.end);
+    }
+    assert!(ends.contains(&End::Finished(None)), "no result starves");
+    assert_eq!(
+        shake.straight.load(Relaxed),
+        3 * GRAPHS,
+        "each takes the fast path"
+    );
+    assert!(
+        shake.shared.load(Relaxed) > GRAPHS,
+        "boards are hardly used: {shake:?}"
+    );
+}
