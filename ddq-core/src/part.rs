@@ -59,6 +59,10 @@ impl Parts {
         !self.whole && self.ends.is_empty()
     }
 
+    pub(crate) fn is_whole(&self) -> bool {
+        self.whole
+    }
+
     #[inline]
     pub(crate) fn overlaps(&self, part: Part) -> bool {
         if self.whole || part == Part::WHOLE {

@@ -8,6 +8,16 @@ pub(crate) struct Table<T> {
     items: Vec<T>,
 }
 
+impl<T> Default for Table<T> {
+    /// One without keys.
+    fn default() -> Self {
+        Self {
+            starts: Vec::new(),
+            items: Vec::new(),
+        }
+    }
+}
+
 impl<T: Copy> Table<T> {
     /// Groups `pairs` by key, keeping their order.
     pub(crate) fn group(keys: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self {

@@ -132,7 +132,9 @@ impl Checked {
         };
         let repeats = |Link { node, .. }: Link| {
             let ports = self.draft.ports_of(node);
-            let on_constants = ports.reads().all(|o| self.objects[o.index()].constant);
+            // It matters only for a generator, and costs as much as the node is wide.
+            let on_constants = self.signature(node).generator
+                && ports.reads().all(|o| self.objects[o.index()].constant);
             let (asked, cadence) = (
                 self.draft.nodes[node.index()].repetition,
                 self.cadence[node.index()],

@@ -5,11 +5,12 @@
 //! neighbouring stages overlap.
 
 use super::{Checked, Link};
-use crate::draft::{NodeId, ObjectId};
+use crate::draft::{Draft, NodeId, ObjectId};
 use crate::error::Problem;
 use crate::part::Part;
 use crate::rules::FirstValue;
 use crate::signature::{Access, Fill};
+use crate::table::Table;
 use crate::union_find::UnionFind;
 
 #[derive(Default)]
@@ -17,6 +18,15 @@ pub(crate) struct Storages {
     /// Empty if there are none.
     of_object: Vec<Option<u32>>,
     pub(crate) members: Vec<Vec<ObjectId>>,
+    /// By node and in order, so that a wide one need not compare each input with each output.
+    outputs: Table<StoredOutput>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct StoredOutput {
+    storage: usize,
+    object: ObjectId,
+    port: usize,
 }
 
 impl Storages {
@@ -37,7 +47,7 @@ impl Storages {
         }
         let mut storages = Self {
             of_object: vec![None; draft.objects.len()],
-            members: Vec::new(),
+            ..Self::default()
         };
         for object in draft.object_ids().filter(|object| stored[object.index()]) {
             let storage =
@@ -48,6 +58,7 @@ impl Storages {
             storages.of_object[object.index()] = Some(storage);
             storages.members[storage as usize].push(object);
         }
+        storages.outputs = storages.sort_outputs(draft);
         for members in &storages.members {
             check_members(graph, members, faults);
         }
@@ -57,6 +68,44 @@ impl Storages {
                 .filter_map(|node| storages.aliasing(graph, node)),
         );
         storages
+    }
+
+    fn sort_outputs(&self, draft: &Draft) -> Table<StoredOutput> {
+        let mut all = Vec::new();
+        for node in draft.node_ids() {
+            for (port, &object) in draft.ports_of(node).outputs.iter().enumerate() {
+                let stored = |storage| StoredOutput {
+                    storage,
+                    object,
+                    port,
+                };
+                all.extend(
+                    self.of(object)
+                        .map(|storage| (node.index(), stored(storage))),
+                );
+            }
+        }
+        all.sort_unstable();
+        Table::group(draft.nodes.len(), all.into_iter())
+    }
+
+    /// The outputs of `node` that have the storage of `object`, each with its port.
+    pub(crate) fn outputs_joined(
+        &self,
+        node: NodeId,
+        object: ObjectId,
+    ) -> impl Iterator<Item = (usize, ObjectId)> + Clone {
+        let joined = self.of(object).map_or(&[][..], |storage| {
+            let all = self.outputs.of(node.index());
+            let border = |storage| all.partition_point(|output| output.storage < storage);
+            &all[border(storage)..border(storage + 1)]
+        });
+        joined.iter().map(|output| (output.port, output.object))
+    }
+
+    /// Whether `node` writes the storage that `object` shares with others.
+    pub(crate) fn is_changed_by(&self, node: NodeId, object: ObjectId) -> bool {
+        self.is_shared(object) && self.outputs_joined(node, object).next().is_some()
     }
 
     #[inline]
@@ -84,31 +133,35 @@ impl Storages {
         // A call writes only when it ends, and C has no references. But two values of one object
         // would both be its storage, which a reader could then take twice.
         let may_alias = graph.callee(node).is_some() || signature.foreign;
-        let clash = ports
-            .outputs
-            .iter()
-            .enumerate()
-            .find_map(|(index, &output)| {
-                self.of(output)?;
-                let borrowed = ports.inputs.iter().enumerate().filter(|&(input, &object)| {
-                    match signature.access(input).filter(|_| !may_alias) {
-                        Some(Access::Take) => {
-                            signature.fill(index) == Some(Fill::Reuse)
-                                && !draft.type_of(object).copy
+        let held = |(port, &input): (usize, &ObjectId)| {
+            let access = signature
+                .access(port)
+                .filter(|&it| !may_alias && it != Access::Wait)?;
+            let (_, output) =
+                self.outputs_joined(node, input)
+                    .find(|&(index, _)| match access {
+                        Access::Take => {
+                            signature.fill(index) == Some(Fill::Reuse) && !draft.type_of(input).copy
                         }
-                        Some(Access::Borrow | Access::View) => true,
-                        Some(Access::InPlace(other)) => other != index,
-                        _ => false,
-                    }
-                });
-                let others = borrowed
-                    .map(|(_, input)| input)
-                    .chain(&ports.outputs[..index]);
-                others
-                    .copied()
-                    .find(|&other| other == output || (!may_alias && self.joins(other, output)))
-                    .map(|other| (output, other))
-            })?;
+                        Access::InPlace(other) => other != index,
+                        _ => true,
+                    })?;
+            Some((output, input))
+        };
+        let twice = |&[a, b]: &[StoredOutput; 2]| {
+            let pair = if a.port < b.port {
+                (b.object, a.object)
+            } else {
+                (a.object, b.object)
+            };
+            (a.object == b.object || (!may_alias && a.storage == b.storage)).then_some(pair)
+        };
+        let clash = (ports.inputs.iter().enumerate().find_map(held)).or_else(|| {
+            self.outputs
+                .of(node.index())
+                .array_windows()
+                .find_map(twice)
+        })?;
         let (written, other) = (draft.object_name(clash.0), draft.object_name(clash.1));
         let name = draft.node_name(node);
         if signature.foreign {

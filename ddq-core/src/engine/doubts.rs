@@ -6,7 +6,7 @@
 use super::frame::State;
 use crate::draft::NodeId;
 use crate::error::{Cause, discard};
-use crate::plan::Plan;
+use crate::plan::{Plan, Region};
 
 pub(super) struct Doubt {
     node: NodeId,
@@ -33,9 +33,9 @@ impl State {
         }
     }
 
-    /// Whether some operator has done firings that may turn out not to be needed.
-    pub(super) fn is_ahead_on_trust(&self, plan: &Plan) -> bool {
-        plan.tentative.iter().any(|&node| {
+    /// Whether some operator in or near a region has done firings that may turn out not to be needed.
+    pub(super) fn is_ahead_on_trust(&self, plan: &Plan, region: &Region) -> bool {
+        region.tentative.iter().any(|&node| {
             let beyond_depth = |write: &crate::plan::Write| {
                 self.objects[write.object.index()].queued > plan.object(write.object).depth
             };

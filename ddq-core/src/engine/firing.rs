@@ -32,6 +32,11 @@ impl State {
                     }
                 }
                 Item::Turn(_) => {}
+                Item::Waiters(storage) => {
+                    if let Some(waiter) = self.next_waiter(storage) {
+                        return Some(waiter);
+                    }
+                }
             }
         }
     }
@@ -45,7 +50,7 @@ impl State {
             || plan
                 .node(node)
                 .reads()
-                .all(|read| self.may_follow(plan, read)))
+                .all(|read| self.follows_or_waits(plan, read)))
             && plan
                 .node(node)
                 .writes()
@@ -67,6 +72,15 @@ impl State {
         };
         // A storage knows better who may be looking at it, since parts can be changed together.
         leaders == 0 && (!read.moves || self.cells[cell].holds == 0)
+    }
+
+    #[inline]
+    fn follows_or_waits(&mut self, plan: &Plan, index: usize) -> bool {
+        let may = self.may_follow(plan, index);
+        if !may && let Some(storage) = plan.object(plan.reads[index].object).storage {
+            self.wait_on(storage, plan.reads[index].node);
+        }
+        may
     }
 
     #[inline]
@@ -129,73 +143,6 @@ impl State {
             }
         });
         unread.max().unwrap_or(0)
-    }
-
-    fn has_storages_or_waits(&mut self, plan: &Plan, node: NodeId) -> bool {
-        let Some(storage) = self.busy_storage(plan, node) else {
-            return true;
-        };
-        if self.nodes[node.index()].waits_on.replace(storage) != Some(storage) {
-            self.storages[storage as usize].waiters.push(node);
-        }
-        false
-    }
-
-    /// A storage that keeps a node from firing.
-    pub(super) fn busy_storage(&mut self, plan: &Plan, node: NodeId) -> Option<u32> {
-        let overlap = plan.touches(node).iter().find(|touch| {
-            let storage = &self.storages[touch.storage as usize];
-            match touch.writes {
-                Some(part) => storage.reading > 0 || storage.writing.overlaps(part),
-                None => !storage.writing.is_empty(),
-            }
-        });
-        overlap.map(|touch| touch.storage).or_else(|| {
-            let mut outputs = plan.writes_of(node).iter().map(|write| write.object);
-            let blocked =
-                outputs.find(|&output| self.unread_in_place(plan, output, node).is_some())?;
-            plan.object(blocked).storage
-        })
-    }
-
-    /// An object that was made from `object` in place, and must be read before `node` writes that again.
-    pub(super) fn unread_in_place(
-        &mut self,
-        plan: &Plan,
-        object: ObjectId,
-        node: NodeId,
-    ) -> Option<ObjectId> {
-        let storage = &self.storages[plan.object(object).storage? as usize];
-        if self.objects[object.index()].written == 0 || storage.occupied == 0 {
-            return None;
-        }
-        // The search borrows the end of the agenda, so that it needs no memory of its own.
-        let start = self.agenda.len();
-        let (mut at, mut from, mut found) = (start, Some(object), None);
-        while let Some(source) = from.filter(|_| found.is_none()) {
-            for &made in plan.made_in_place(source) {
-                if made != object
-                    && !std::mem::replace(&mut self.objects[made.index()].visited, true)
-                {
-                    self.agenda.push_back(Item::Turn(made));
-                    found =
-                        found.or((self.unread_by_others_ever(plan, made, node)).then_some(made));
-                }
-            }
-            from = self.agenda.get(at).and_then(Item::object);
-            at += 1;
-        }
-        for visited in self.agenda.drain(start..).filter_map(|item| item.object()) {
-            self.objects[visited.index()].visited = false;
-        }
-        found
-    }
-
-    /// Whether a reader other than `node` has yet to read the object, or if it is constant, to retire.
-    fn unread_by_others_ever(&self, plan: &Plan, object: ObjectId, node: NodeId) -> bool {
-        (plan.readers(object).iter()).any(|&read| {
-            plan.reads[read as usize].node != node && self.reads[read as usize].cursor.is_some()
-        })
     }
 
     /// How many firings in a row a node has the inputs for.
@@ -434,14 +381,5 @@ impl State {
             state.ending = Some(Reason::FiredOnce);
         }
         self.wake(id);
-    }
-}
-
-impl Item {
-    fn object(&self) -> Option<ObjectId> {
-        match *self {
-            Self::Turn(object) => Some(object),
-            Self::Node(_) => None,
-        }
     }
 }

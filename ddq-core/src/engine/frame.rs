@@ -57,6 +57,8 @@ pub(super) struct State {
     pub(super) has_turn: Option<NodeId>,
     /// Costly nodes that are ready, and let the agenda go first so that their batches fill.
     pub(super) deferred: VecDeque<NodeId>,
+    /// Scratch for a search through what is made in place.
+    pub(super) visited: Vec<ObjectId>,
     /// Loops that may have starved themselves.
     pub(super) suspects: Vec<u32>,
     /// Tasks that finished before an earlier one of their node.
@@ -82,6 +84,8 @@ pub(super) enum Item {
     Node(NodeId),
     /// An object with several writers has room, and it is the next one's turn.
     Turn(ObjectId),
+    /// Those that wait for this storage are to look again.
+    Waiters(u32),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -132,7 +136,7 @@ pub(super) struct ObjectState {
     pub(super) window: u32,
     /// The first and last of the writes that wait for their turn.
     pub(super) in_line: Option<(u32, u32)>,
-    /// Scratch for a search through what is made in place.
+    /// It is in [`State::visited`].
     pub(super) visited: bool,
 }
 
@@ -162,7 +166,9 @@ pub(super) struct StorageState {
     pub(super) users: u32,
     /// Its objects that hold an unread value.
     pub(super) occupied: u32,
-    pub(super) waiters: Vec<NodeId>,
+    pub(super) waiters: VecDeque<NodeId>,
+    /// How many of the first waiters are to look again. If any, the agenda has an item for them.
+    pub(super) due: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -223,7 +229,8 @@ impl State {
             writing: Parts::default(),
             users: storage.users,
             occupied: 0,
-            waiters: Vec::new(),
+            waiters: VecDeque::new(),
+            due: 0,
         };
         let a_loop = |a_loop: &crate::plan::Loop| LoopState {
             exits: a_loop.exits,

@@ -15,6 +15,7 @@ mod pace;
 mod report;
 mod retirement;
 mod run;
+mod storages;
 mod sweeping;
 mod task;
 mod trip;

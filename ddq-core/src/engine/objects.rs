@@ -226,17 +226,6 @@ impl State {
         }
     }
 
-    pub(super) fn notify_storage(&mut self, storage: u32) {
-        for index in 0..self.storages[storage as usize].waiters.len() {
-            let waiter = self.storages[storage as usize].waiters[index];
-            self.nodes[waiter.index()]
-                .waits_on
-                .take_if(|on| *on == storage);
-            self.wake(waiter);
-        }
-        self.storages[storage as usize].waiters.clear();
-    }
-
     /// Puts a write at the end of its object's line.
     pub(super) fn join_line(&mut self, object: ObjectId, write: usize) {
         if std::mem::replace(&mut self.writes[write].in_line, true) {

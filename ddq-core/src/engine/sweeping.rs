@@ -141,7 +141,7 @@ impl Worker {
         }
         self.hand_out(false);
         let mut sweeper = std::mem::take(&mut self.scratch.sweeper);
-        let on_trust = held.state.is_ahead_on_trust(plan);
+        let on_trust = held.state.is_ahead_on_trust(plan, region);
         sweeper.enable(plan, region, |node| {
             // A sweep takes every failure for real.
             !(on_trust && plan.node(node).ahead.tentative)

@@ -1,5 +1,6 @@
 //! Whether the connections lead from one operator to another.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use crate::check::{Checked, Loops};
@@ -52,14 +53,20 @@ impl<'a> Paths<'a> {
     }
 
     /// For each pair, whether a path leads from its first to its second. One search answers for many,
-    /// so it starts at the end that more pairs have.
+    /// so it starts at the end that more pairs have, or else at the one with fewer ports to go through.
     pub(super) fn exist(&mut self, pairs: &[[NodeId; 2]]) -> Option<Vec<bool>> {
         let mut counts = HashMap::<_, u32>::new();
         for (end, &node) in pairs.iter().flat_map(|pair| pair.iter().enumerate()) {
             *counts.entry((end, node)).or_default() += 1;
         }
         let question = |(index, pair): (usize, &[NodeId; 2])| {
-            let end = usize::from(counts[&(1, pair[1])] >= counts[&(0, pair[0])]);
+            let [first, second] = pair.map(|node| self.graph.draft.ports_of(node));
+            let forwards = (counts[&(0, pair[0])], Reverse(first.outputs.len()));
+            let backwards = (
+                counts[&(1, pair[1])],
+                Reverse(second.inputs.len() + second.after.len()),
+            );
+            let end = usize::from(backwards >= forwards);
             (end, pair[end], pair[1 - end], index)
         };
         let mut questions: Vec<_> = pairs.iter().enumerate().map(question).collect();

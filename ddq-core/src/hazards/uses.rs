@@ -189,12 +189,9 @@ impl Uses<'_> {
         let (graph, graphs) = (self.graph, self.graphs);
         let readers = graph.links.readers(object).iter().copied();
         let readers = readers.filter(|&link| graph.access(link, graphs) != Access::Wait);
-        let works_in_place = |link: Link| {
-            let mut outputs = graph.draft.ports_of(link.node).outputs.iter();
-            outputs.any(|&output| graph.storages.joins(object, output))
-        };
+        let works_in_place = |link: Link| graph.storages.is_changed_by(link.node, object);
         // One that works in place waits for the others, and so stands for them.
-        if !(graph.storages.is_shared(object) && readers.clone().any(works_in_place)) {
+        if !readers.clone().any(works_in_place) {
             readers.for_each(|link| _ = self.entry(subject, link.node));
         }
     }

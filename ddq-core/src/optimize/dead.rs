@@ -51,12 +51,13 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
         let matters = |writer: usize| {
             !(dead[writer] || graph.cadence[writer].is_once() || (before[writer] && after[writer]))
         };
+        let mut by_object = vec![None; draft.objects.len()];
         let needed = |&node: &NodeId| {
-            draft
-                .ports_of(node)
-                .reads()
-                .flat_map(|read| graph.links.writers(read))
-                .any(|writer| matters(writer.node.index()))
+            draft.ports_of(node).reads().any(|read| {
+                let mut writers = graph.links.writers(read).iter();
+                *by_object[read.index()]
+                    .get_or_insert_with(|| writers.any(|writer| matters(writer.node.index())))
+            })
         };
         let needed: Vec<_> = draft
             .node_ids()

@@ -50,15 +50,16 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
     let drained = LazyCell::new(|| {
         Plan::as_written(graphs, index).drained(graph, &vec![false; draft.nodes.len()])
     });
+    let is_moved = |&object: &ObjectId| {
+        !draft.type_of(object).copy && graph.takers(object, graphs).next().is_some()
+    };
     let changed: HashSet<_> = (draft.node_ids())
         .flat_map(|node| graph.changed_in_place(node))
+        .chain(draft.object_ids().filter(is_moved))
         .collect();
     let why_apart = |node: NodeId| {
-        let can_share = |&output: &ObjectId| {
-            is_plain_output(graph, output)
-                && !changed.contains(&output)
-                && (draft.type_of(output).copy || graph.takers(output, graphs).next().is_none())
-        };
+        let can_share =
+            |&output: &ObjectId| is_plain_output(graph, output) && !changed.contains(&output);
         if let Some(why) = obstacle(graph, node) {
             Some(why)
         } else if graph.conduct(node).allocates {

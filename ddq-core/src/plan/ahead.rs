@@ -15,31 +15,44 @@ impl Plan {
     /// For each node, whether it is drained, in the graph without the `absent` ones.
     pub(crate) fn drained(&self, graph: &Checked, absent: &[bool]) -> Vec<bool> {
         let in_step = readers_in_step(self, graph);
-        let (mut drained, mut reads_all) =
-            (vec![false; self.nodes.len()], vec![false; self.nodes.len()]);
+        let mut drained = vec![false; self.nodes.len()];
+        // By object, whether it has a reader, and one that will read all of it.
+        let mut is_read = vec![false; self.objects.len()];
+        let mut is_read_whole = is_read.clone();
+        for read in self.reads.iter().filter(|read| !absent[read.node.index()]) {
+            is_read[read.object.index()] = true;
+        }
         for &id in self.order.iter().rev().filter(|id| !absent[id.index()]) {
-            let readers = || {
+            let some_output = |is: &[bool]| {
                 self.writes_of(id)
                     .iter()
-                    .flat_map(|write| self.reader_nodes(write.object))
+                    .any(|write| is[write.object.index()])
             };
             let never_abandoned = match self.node(id).in_loop {
                 Some(index) => self.loops[index as usize].exits == 0,
-                None => {
-                    self.node(id).never_abandoned || readers().all(|reader| absent[reader.index()])
-                }
+                None => self.node(id).never_abandoned || !some_output(&is_read),
             };
-            drained[id.index()] =
-                never_abandoned || readers().any(|reader| reads_all[reader.index()]);
-            reads_all[id.index()] =
-                drained[id.index()] && in_step[id.index()] && !stops_early(self, id);
+            drained[id.index()] = never_abandoned || some_output(&is_read_whole);
+            if drained[id.index()] && in_step[id.index()] && !stops_early(self, id) {
+                (self.reads_of(id).iter())
+                    .for_each(|read| is_read_whole[read.object.index()] = true);
+            }
         }
         drained
     }
 }
 
 pub(super) fn allow(plan: &mut Plan, graph: &Checked) {
-    let mut unhindered = plan.drained(graph, &vec![false; plan.nodes.len()]);
+    let drained = plan.drained(graph, &vec![false; plan.nodes.len()]);
+    // By object, whether it has a writer that cannot run ahead.
+    let mut hindered = vec![false; plan.objects.len()];
+    for write in plan
+        .writes
+        .iter()
+        .filter(|write| !drained[write.node.index()])
+    {
+        hindered[write.object.index()] = true;
+    }
     for index in 0..plan.order.len() {
         let id = plan.order[index];
         let queues = |write: &Write| {
@@ -49,9 +62,11 @@ pub(super) fn allow(plan: &mut Plan, graph: &Checked) {
             && plan.node(id).in_loop.is_none()
             && plan.writes_of(id).iter().all(queues);
         let tentative =
-            can_queue && !unhindered[id.index()] && can_be_tentative(plan, graph, id, &unhindered);
-        unhindered[id.index()] |= tentative;
-        if can_queue && unhindered[id.index()] {
+            can_queue && !drained[id.index()] && can_be_tentative(plan, graph, id, &hindered);
+        if tentative {
+            (plan.writes_of(id).iter()).for_each(|write| hindered[write.object.index()] = false);
+        }
+        if tentative || (can_queue && drained[id.index()]) {
             plan.nodes[id.index()].ahead = Ahead {
                 tentative,
                 ..how_far(plan, graph, id)
@@ -90,14 +105,10 @@ fn always_writes(plan: &Plan, id: NodeId) -> bool {
 }
 
 /// Whether firings of a node that were not needed leave no trace, and can be counted by its outputs.
-fn can_be_tentative(plan: &Plan, graph: &Checked, id: NodeId, unhindered: &[bool]) -> bool {
+fn can_be_tentative(plan: &Plan, graph: &Checked, id: NodeId, hindered: &[bool]) -> bool {
     let has_spare_values = |object: ObjectId| {
         let facts = plan.object(object);
-        facts.constant
-            || (!facts.result
-                && plan
-                    .writer_nodes(object)
-                    .all(|writer| unhindered[writer.index()]))
+        facts.constant || !(facts.result || hindered[object.index()])
     };
     graph.conduct(id).is_pure()
         && (always_writes(plan, id) || (plan.node(id).one_set && plan.writes_of(id).len() == 1))

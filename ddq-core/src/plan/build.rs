@@ -1,5 +1,6 @@
 //! Lays out a checked graph as a [`Plan`].
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
@@ -122,18 +123,15 @@ impl Plan {
     }
 
     fn count_exits(&self, graph: &Checked, members: Vec<NodeId>) -> Loop {
-        let index = self.node(members[0]).in_loop;
         let mut outputs: Vec<_> = (members.iter().flat_map(|&member| self.writes_of(member)))
             .map(|write| write.object)
             .collect();
         outputs.sort_unstable();
         outputs.dedup();
-        let readers = outputs
-            .iter()
-            .flat_map(|&object| graph.links.readers(object));
-        let exits = readers
-            .filter(|reader| self.node(reader.node).in_loop != index)
-            .count() as u32;
+        let reads: usize = outputs.iter().map(|&it| self.readers(it).len()).sum();
+        let own_reads = (members.iter().flat_map(|&member| self.reads_of(member)))
+            .filter(|read| outputs.binary_search(&read.object).is_ok());
+        let exits = (reads - own_reads.count()) as u32;
         let needed = members.iter().any(|&member| is_needed(graph, member));
         Loop {
             members,
@@ -142,16 +140,19 @@ impl Plan {
     }
 
     fn rank_by_height(&mut self) {
+        // By object, the height of its highest reader.
+        let mut above = vec![0; self.objects.len()];
         for &id in self.order.iter().rev() {
             if self.node(id).once {
-                let readers = self
-                    .writes_of(id)
-                    .iter()
-                    .flat_map(|write| self.readers(write.object));
-                let above = readers
-                    .map(|&read| self.node(self.reads[read as usize].node).height)
-                    .max();
-                self.nodes[id.index()].height = 1 + above.unwrap_or(0);
+                let outputs = self.writes_of(id).iter();
+                let height = 1 + outputs
+                    .map(|write| above[write.object.index()])
+                    .max()
+                    .unwrap_or(0);
+                for read in self.reads_of(id) {
+                    above[read.object.index()] = height.max(above[read.object.index()]);
+                }
+                self.nodes[id.index()].height = height;
             }
         }
     }
@@ -254,29 +255,22 @@ fn connect(
     for (port, object) in ports.reads().enumerate() {
         let link = Link::new(node, port);
         let moves = !graph.draft.type_of(object).copy && graph.takes(link, object, graphs);
-        let changes = storages.is_shared(object)
-            && ports
-                .outputs
-                .iter()
-                .any(|&output| storages.joins(object, output));
         marks[object.index()] = Some(node);
         reads.push(Read {
             node,
             object,
             holds: graph.access(link, graphs) != Access::Wait,
             moves,
-            follows: moves || changes,
+            follows: moves || storages.is_changed_by(node, object),
         });
     }
     // A node's reads of one object happen together, so none may wait for another.
-    for index in first_read..reads.len() {
-        if reads[index].moves {
-            let object = reads[index].object;
-            (reads[first_read..]
-                .iter_mut()
-                .filter(|read| read.object == object))
-            .for_each(|read| read.follows = true);
-        }
+    let own = &mut reads[first_read..];
+    if own.len() > 1 && own.iter().any(|read| read.moves) {
+        let moved: HashSet<_> = (own.iter().filter(|read| read.moves))
+            .map(|read| read.object)
+            .collect();
+        (own.iter_mut()).for_each(|read| read.follows |= moved.contains(&read.object));
     }
     for (port, &object) in ports.outputs.iter().enumerate() {
         let mut inputs = ports.inputs.iter().enumerate().take(signature.inputs.len());
@@ -297,9 +291,10 @@ fn connect(
 }
 
 fn watchers(graph: &Checked, reads: &[Read], writes: &[Write]) -> Table<NodeId> {
+    // Those of a shared storage, which can be many, join its waiters instead.
     let followers = reads
         .iter()
-        .filter(|read| read.follows)
+        .filter(|read| read.follows && !graph.storages.is_shared(read.object))
         .map(|read| (read.object.index(), read.node));
     // Other writers queue for their turn instead.
     let writers = writes.iter().filter(|write| {
@@ -314,9 +309,8 @@ fn watchers(graph: &Checked, reads: &[Read], writes: &[Write]) -> Table<NodeId> 
 
 fn made_in_place(graph: &Checked, reads: &[Read]) -> Table<ObjectId> {
     let pairs = reads.iter().filter(|read| read.follows).flat_map(|read| {
-        let outputs = graph.draft.ports_of(read.node).outputs.iter();
-        (outputs.filter(|&&output| graph.storages.joins(read.object, output)))
-            .map(|&output| (read.object.index(), output))
+        let outputs = graph.storages.outputs_joined(read.node, read.object);
+        outputs.map(|(_, output)| (read.object.index(), output))
     });
     Table::group(graph.objects.len(), pairs)
 }

@@ -24,6 +24,8 @@ pub(crate) struct Region {
     pub(crate) chunks: Vec<Chunk>,
     pub(crate) objects: Vec<ObjectId>,
     pub(crate) nodes: usize,
+    /// The tentative nodes whose running ahead can make a firing here one that was not needed.
+    pub(crate) tentative: Arc<[NodeId]>,
 }
 
 /// As much of a region as one word can describe.
@@ -79,7 +81,7 @@ impl Regions {
             .filter_map(|fusion| Chunk::compiled(plan, fusion, &mut free))
             .collect();
         for chunk in &chunks {
-            let first = chunk.nodes().next().expect("a chunk has a step");
+            let first = chunk.first_node();
             chunk.nodes().for_each(|node| sets.union(first.0, node.0));
         }
         // For each region, the chunk that is being filled.
@@ -106,7 +108,7 @@ impl Regions {
         };
         let mut numbers = HashMap::new();
         for chunk in chunks {
-            let set = sets.find(chunk.nodes().next().expect("a chunk has a step").0);
+            let set = sets.find(chunk.first_node().0);
             let number = *numbers.entry(set).or_insert(regions.all.len());
             regions.all.resize_with(numbers.len(), Region::default);
             chunk
@@ -116,7 +118,32 @@ impl Regions {
             regions.all[number].chunks.push(chunk);
         }
         regions.all.iter_mut().for_each(Region::number_objects);
+        regions.find_tentative(plan, sets);
         regions
+    }
+
+    /// `sets` has the regions. A node that is not tentative does only needed firings, so no doubt passes it.
+    fn find_tentative(&mut self, plan: &Plan, mut sets: UnionFind) {
+        let is_tentative = |node: NodeId| plan.node(node).ahead.tentative;
+        for &node in &plan.tentative {
+            for object in plan.objects_of(node) {
+                if !plan.object(object).constant || plan.writer_nodes(object).any(is_tentative) {
+                    sets.union(node.0, plan.nodes.len() as u32 + object.0);
+                }
+            }
+        }
+        let mut lists = HashMap::<_, Vec<_>>::new();
+        for &node in &plan.tentative {
+            lists.entry(sets.find(node.0)).or_default().push(node);
+        }
+        let lists: HashMap<_, Arc<[_]>> = lists
+            .into_iter()
+            .map(|(set, list)| (set, list.into()))
+            .collect();
+        for region in &mut self.all {
+            let set = sets.find(region.chunks[0].first_node().0);
+            region.tentative = lists.get(&set).cloned().unwrap_or_default();
+        }
     }
 
     #[inline]
@@ -152,6 +179,10 @@ impl Chunk {
             .iter()
             .filter(|step| step.fields.is_some())
             .map(|step| step.node)
+    }
+
+    fn first_node(&self) -> NodeId {
+        self.nodes().next().expect("a chunk has a step")
     }
 
     /// A chunk for compiled code, unless the graph is no longer what that was compiled for.

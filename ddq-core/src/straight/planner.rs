@@ -298,7 +298,9 @@ impl<'a> Planner<'a> {
                 .extend((self.unread[index] == 0).then_some(index));
         }
         if !can_starve {
-            let taken = |index: &mut usize| takes.contains(&self.plan.owned[*index].full);
+            takes.sort_unstable();
+            let taken =
+                |index: &mut usize| takes.binary_search(&self.plan.owned[*index].full).is_ok();
             self.spent.extract_if(already_spent.., taken).for_each(drop);
         }
         takes
@@ -367,8 +369,13 @@ impl<'a> Planner<'a> {
 
     fn finish(mut self) -> Option<Plan> {
         let draft = &*self.graph.draft;
+        self.replaced.sort_by_key(|pair| pair.0);
         for &result in &draft.results {
-            let earlier = self.replaced.iter().rev().filter(|pair| pair.0 == result);
+            let end = self.replaced.partition_point(|pair| pair.0 <= result);
+            let earlier = self.replaced[..end]
+                .iter()
+                .rev()
+                .take_while(|pair| pair.0 == result);
             let latest = self.plan.slots[result.index()];
             self.plan.results.push(Returned {
                 ty: *draft.type_of(result),
