@@ -14,6 +14,8 @@ pub(crate) struct Conduct {
     pub(crate) writes_resource: bool,
     /// What it gives has an identity, so one firing cannot stand for two.
     pub(crate) allocates: bool,
+    /// It reads memory behind an input, which others may change, so it matters when it fires.
+    pub(crate) reads_memory: bool,
 }
 
 impl Conduct {
@@ -25,6 +27,7 @@ impl Conduct {
         can_fail: false,
         writes_resource: false,
         allocates: false,
+        reads_memory: false,
     };
 
     /// Whether a firing that was not asked for leaves no trace, once its failure is ignored.
@@ -56,6 +59,7 @@ impl Conduct {
             can_fail: self.can_fail || other.can_fail,
             writes_resource: self.writes_resource || other.writes_resource,
             allocates: self.allocates || other.allocates,
+            reads_memory: self.reads_memory || other.reads_memory,
         }
     }
 }
@@ -122,6 +126,12 @@ impl Checked {
             can_fail: signature.can_fail && !is_safe,
             writes_resource: effects.writes_resource(),
             allocates: (effects.list.iter()).any(|effect| effect.kind == EffectKind::Allocate),
+            reads_memory: (effects.list.iter()).any(|effect| {
+                matches!(
+                    (effect.kind, effect.target),
+                    (EffectKind::Read, Target::Input(_))
+                )
+            }),
         }
     }
 }

@@ -4,7 +4,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::{Notes, Rewrite, frozen};
+use super::{Notes, READS_MEMORY, Rewrite, frozen};
 use crate::check::{Checked, Link, Loops};
 use crate::draft::{Body, NodeId, ObjectId};
 use crate::kernel::{Context, Outcome};
@@ -98,6 +98,7 @@ fn evaluate(
         _ if !graph.conduct(node).contained => {
             return Err("it has effects, or does not declare that it has none");
         }
+        _ if graph.conduct(node).reads_memory => return Err(READS_MEMORY),
         Body::Kernel(kernel)
             if signature.foldable && kernel.state_type().is_none() && !signature.generator =>
         {

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::{Notes, Rewrite, frozen, is_plain_output, obstacle};
+use super::{Notes, READS_MEMORY, Rewrite, frozen, is_plain_output, obstacle};
 use crate::check::{Checked, Link, Loops};
 use crate::draft::{Draft, NodeId, ObjectId, Ports};
 use crate::signature::Access;
@@ -113,6 +113,8 @@ fn why_stays(graphs: &[Checked], callee: &Checked, node: NodeId) -> Option<&'sta
     };
     if let Some(why) = obstacle(callee, node) {
         Some(why)
+    } else if callee.conduct(node).reads_memory {
+        Some(READS_MEMORY)
     } else if callee.conduct(node).can_fail || callee.signature(node).can_skip {
         Some("it can fail or skip, and the call might never have happened")
     } else if callee.conduct(node).allocates

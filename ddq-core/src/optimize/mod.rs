@@ -24,6 +24,8 @@ type Pass = fn(&[Checked], usize, &mut Rewrite, &mut Notes);
 
 const PASSES: [Pass; 4] = [fold::run, dead::run, merge::run, hoist::run];
 
+const READS_MEMORY: &str = "it reads memory that may change before it fires";
+
 /// The optimised graphs, or `None` if there is nothing to gain.
 pub(crate) fn optimize(original: &[Checked], notes: &mut Notes) -> Option<Vec<Checked>> {
     let mut operators = original.iter().flat_map(|graph| &graph.draft.operators);

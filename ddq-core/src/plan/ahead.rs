@@ -150,6 +150,7 @@ fn can_guess(plan: &Plan, graph: &Checked, id: NodeId) -> bool {
     let (node, reads) = (plan.node(id), plan.reads_of(id));
     let signature = node.signature;
     graph.conduct(id).is_pure()
+        && !graph.conduct(id).reads_memory
         && node
             .kernel()
             .is_some_and(|kernel| kernel.state_type().is_none())

@@ -132,3 +132,26 @@ fn a_guess_is_adopted_or_leaves_no_trace() {
         assert_eq!(tried.into_inner(), 1);
     }
 }
+
+#[test]
+fn a_read_of_memory_is_not_fired_on_a_guess() {
+    #[ddq_op(write(cell))]
+    fn store(cell: &AtomicI32, x: i32) -> bool {
+        std::thread::sleep(Duration::from_millis(20));
+        cell.store(x, SeqCst);
+        true
+    }
+    #[ddq_op(read(cell), speculatable)]
+    fn load(cell: &AtomicI32, _x: i32) -> i32 {
+        cell.load(SeqCst)
+    }
+    let graph: Graph<Ref<AtomicI32>, i32> = ddq! {
+        [y] < newop < [&cell]
+        [x] < ddq_ops::int::range < [7 8]
+        [stored] < store < [cell x]
+        [passed] < ddq_ops::filter < [stored x]
+        [y] < load < [cell passed]
+    };
+    let options = Options::new().threads(2);
+    assert_eq!(graph.run_with(&AtomicI32::new(0), &options).unwrap(), 7);
+}

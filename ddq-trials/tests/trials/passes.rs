@@ -168,3 +168,35 @@ fn invariant_work_is_hoisted_out_of_calls() {
     assert_eq!(firings(&graph), [20, 2]);
     assert_note(&graph, "was hoisted");
 }
+
+#[ddq_op(write(cell))]
+fn store(cell: &AtomicU32, x: i32) -> i32 {
+    cell.store(x as u32, Relaxed);
+    x
+}
+
+#[ddq_op(read(cell), speculatable)]
+fn load(cell: &AtomicU32) -> i32 {
+    cell.load(Relaxed) as i32
+}
+
+#[test]
+fn a_read_of_memory_stays_behind_the_write_that_its_call_waits_for() {
+    #[ddq_op]
+    fn added() -> Graph<(Ref<AtomicU32>, i32), i32> {
+        ddq! {
+            [y] < newop < [&cell x]
+            [seen] < load < [cell]
+            [y] < ddq_ops::int::add < [x seen]
+        }
+    }
+    let graph: Counting = ddq! {
+        [y] < newop < [&cell]
+        f := load_op(added)
+        [x] < ddq_ops::int::range < [7 8]
+        [stored] < store < [cell x]
+        [y] < f < [cell stored]
+    };
+    assert_eq!(graph.run(&AtomicU32::new(0)).unwrap(), 14);
+    assert_note(&graph, "was not hoisted: it reads memory");
+}
