@@ -49,12 +49,12 @@ impl Pool {
         }
         let threads = match options.threads {
             Some(threads) => threads,
-            None => default_threads()?.unwrap_or_else(rayon::current_num_threads),
+            None => default_threads()?.map_or_else(current_threads, Ok)?,
         };
         let source = if threads > MAX_THREADS {
             let message = format!("{threads} threads are more than the limit of {MAX_THREADS}");
             return Err(Error::plain(ErrorKind::Load, message));
-        } else if threads > 1 && threads > rayon::current_num_threads() {
+        } else if threads > 1 && threads > current_threads()? {
             Source::Own(own_pool(threads)?)
         } else if rayon::current_thread_index().is_some() {
             Source::Callers
@@ -130,6 +130,23 @@ fn default_threads() -> Result<Option<usize>, Error> {
         _ => Ok(None),
     };
     THREADS.get_or_init(read).clone()
+}
+
+/// The size of the current pool. Left to start its global one itself, rayon would panic if it could not.
+fn current_threads() -> Result<usize, Error> {
+    static GLOBAL: OnceLock<Result<(), Error>> = OnceLock::new();
+    let start = || match ThreadPoolBuilder::new().build_global() {
+        // An error without a source says that it has been started already.
+        Err(cause) if std::error::Error::source(&cause).is_some() => {
+            let message = format!("rayon's threads could not be started: {cause}");
+            Err(Error::plain(ErrorKind::Limit, message))
+        }
+        _ => Ok(()),
+    };
+    if rayon::current_thread_index().is_none() {
+        GLOBAL.get_or_init(start).clone()?;
+    }
+    Ok(rayon::current_num_threads())
 }
 
 /// The largest pool that any run has asked for so far, which serves the smaller ones too.

@@ -126,7 +126,7 @@ pub const UNLINKED_REMEDY: &str =
 /// Every registered operator, in the order of their paths.
 pub fn entries() -> Vec<&'static Entry> {
     let mut entries: Vec<_> = inventory::iter::<Entry>.into_iter().collect();
-    entries.sort_by_cached_key(|entry| entry.path());
+    entries.sort_by_cached_key(|entry| (entry.path(), entry.module));
     entries
 }
 
@@ -135,7 +135,10 @@ pub fn entries() -> Vec<&'static Entry> {
 pub fn find(path: &str) -> Vec<&'static Entry> {
     let matching = |test: &dyn Fn(&Entry) -> bool| -> Vec<_> {
         let all = inventory::iter::<Entry>.into_iter();
-        all.filter(|entry| test(entry)).collect()
+        let mut found: Vec<_> = all.filter(|entry| test(entry)).collect();
+        // The order of registration is the linker's.
+        found.sort_by_key(|entry| (entry.module, entry.signature.name));
+        found
     };
     let exact = matching(&|entry| entry.path() == path);
     if !exact.is_empty() {

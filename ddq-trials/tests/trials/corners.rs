@@ -226,3 +226,22 @@ fn an_error_that_cannot_be_worded_still_only_ends_the_run() {
         assert!(error.to_string().contains("`refuse` failed"), "{error}");
     }
 }
+
+/// It runs itself again in a process whose threads would need more stack than there are addresses.
+#[test]
+fn a_pool_that_cannot_start_is_an_error() {
+    const TOO_MUCH: &str = "900000000000000000";
+    if std::env::var("RUST_MIN_STACK").is_ok_and(|size| size == TOO_MUCH) {
+        let graph: Graph<(), ()> = Builder::new().finish((), ());
+        let error = graph.run_with((), &Options::new().threads(2)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
+        return graph.run_with((), &Options::new().threads(1)).unwrap();
+    }
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--test-threads=1", "a_pool_that_cannot_start"])
+        .env("RUST_MIN_STACK", TOO_MUCH)
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(text.contains("1 passed"), "{text}");
+}
