@@ -74,6 +74,7 @@ mod shake;
 mod signal;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 mod signature;
+mod spare;
 mod straight;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 mod survey;

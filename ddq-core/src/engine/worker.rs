@@ -17,6 +17,7 @@ use crate::kernel::Context;
 use crate::plan::{Body, Node, Plan, Plans};
 use crate::pool;
 use crate::signature::Placement;
+use crate::spare::SpareFrames;
 use crate::sync::lock;
 use crate::sync::modelled::Instant;
 
@@ -43,8 +44,7 @@ pub(super) struct Scratch {
     /// Tasks that it has started and not yet handed out.
     started: Vec<Box<Task>>,
     mail: Vec<Box<Task>>,
-    /// Frames that have ended, by plan.
-    frames: Vec<Vec<Held>>,
+    frames: SpareFrames<Held>,
     pub(super) sweeper: Sweeper,
     /// Picks the firings that are timed.
     dice: u32,

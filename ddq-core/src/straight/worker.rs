@@ -13,14 +13,12 @@ use super::strand::{Plea, Strand, Stretch};
 use crate::error::Cause;
 use crate::failure::{self, Holder};
 use crate::kernel::Context;
+use crate::spare::SpareFrames;
 use crate::sync::lock;
 
 /// A worker reads the clock about every so many nanoseconds, and at least every so many steps.
 const BEAT: u64 = 10_000;
 const LONGEST_STRIDE: u32 = 4096;
-
-/// How many ended frames of one graph a worker keeps for its next calls.
-const SPARE_FRAMES: usize = 256;
 
 pub(super) struct Worker<'a> {
     run: &'a Arc<Run>,
@@ -28,8 +26,7 @@ pub(super) struct Worker<'a> {
     plans: *const Plans,
     is_caller: bool,
     context: Context,
-    /// By plan.
-    spare: Vec<Vec<Memory>>,
+    spare: SpareFrames<Memory>,
     /// Steps between two beats, steps until the next, and the time of the last.
     stride: u32,
     fuel: u32,
@@ -49,7 +46,7 @@ impl<'a> Worker<'a> {
             plans,
             is_caller,
             context: Context::new(run.signal.clone()),
-            spare: Vec::new(),
+            spare: SpareFrames::default(),
             stride: 1,
             fuel: if run.pool.threads > 1 { 1 } else { u32::MAX },
             last_beat: 0,
@@ -157,7 +154,7 @@ impl<'a> Worker<'a> {
         plan: &Plan,
         ports: &[*mut u8],
     ) -> Frame {
-        let spare = self.spare.get_mut(plan.index).and_then(Vec::pop);
+        let spare = self.spare.take(plan.index);
         let memory = spare.unwrap_or_else(|| Memory::new(plan));
         let caller = desk.top.as_ref().map(|top| top.copy_standing_at(frame, at));
         // SAFETY: the call takes what the callee is given, and the rest stays until it has ended.
@@ -228,14 +225,8 @@ impl<'a> Worker<'a> {
                     .publish(above, step, frame.return_results(plan, rooms))
             };
         }
-        if self.spare.len() <= plan.index {
-            self.spare.resize_with(plan.index + 1, Vec::new);
-        }
         // SAFETY: it is empty, and its last stretch has ended.
-        let (memory, spare) = (unsafe { frame.end() }, &mut self.spare[plan.index]);
-        if spare.len() < SPARE_FRAMES {
-            spare.push(memory);
-        }
+        self.spare.keep(plan.index, unsafe { frame.end() });
     }
 
     #[inline(never)]

@@ -10,9 +10,6 @@ use crate::kernel::Outcome;
 use crate::plan::Plan;
 use crate::sync::lock;
 
-/// How many ended frames of one graph a worker keeps for its next calls.
-const SPARE_FRAMES: usize = 256;
-
 impl Worker {
     /// Begins the call that `task` stands for, and returns the frame to go on with.
     pub(super) fn call(&mut self, callee: usize, task: Box<Task>) -> Option<Held> {
@@ -29,12 +26,7 @@ impl Worker {
 
     pub(super) fn begin_frame(&mut self, index: usize, depth: u32, call: Box<Task>) -> Held {
         let plan = &self.plans().graphs[index];
-        let mut held = self
-            .scratch
-            .frames
-            .get_mut(index)
-            .and_then(Vec::pop)
-            .unwrap_or_else(Held::new);
+        let mut held = self.scratch.frames.take(index).unwrap_or_else(Held::new);
         *lock(&held.frame.caller) = call.frame.clone().map(|frame| CallSite {
             frame,
             plan: call.plan,
@@ -63,13 +55,7 @@ impl Worker {
             return None;
         }
 
-        let frames = &mut self.scratch.frames;
-        if frames.len() <= index {
-            frames.resize_with(index + 1, Vec::new);
-        }
-        if frames[index].len() < SPARE_FRAMES {
-            frames[index].push(held);
-        }
+        self.scratch.frames.keep(index, held);
         call.outcomes.push(outcome.unwrap_or(Outcome::SKIP_ALL));
         self.send_back(call)
     }

@@ -1,6 +1,8 @@
 //! Working storage that firings reuse, and whose contents mean nothing between them.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
+
+use crate::sync::lock;
 
 /// The idle scratch of one operator, each with the worker that last used it.
 ///
@@ -19,7 +21,7 @@ impl<S: Default> Scratch<S> {
     pub fn with<R>(&self, code: impl FnOnce(&mut S) -> R) -> R {
         let worker = rayon::current_thread_index();
         let found = {
-            let mut idle = self.idle();
+            let mut idle = lock(&self.0);
             match idle.iter().position(|(last, _)| *last == worker) {
                 Some(own) => Some(idle.swap_remove(own)),
                 None => idle.pop(),
@@ -27,11 +29,7 @@ impl<S: Default> Scratch<S> {
         };
         let mut scratch = found.map_or_else(Box::default, |(_, scratch)| scratch);
         let result = code(&mut scratch);
-        self.idle().push((worker, scratch));
+        lock(&self.0).push((worker, scratch));
         result
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<(Option<usize>, Box<S>)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
