@@ -1,5 +1,7 @@
 //! What must hold for any input. The fuzz targets and the seeded tests share these.
 
+use std::sync::LazyLock;
+
 use ddq_ventus::{Arg, Dump, Grid, Options, Program, Replay, Simd};
 
 const OPTIONS: Options = Options::new().budget(3000);
@@ -46,7 +48,9 @@ pub fn dump(bytes: &[u8]) {
     if let Ok(dump) = Dump::parse(metadata, data) {
         let program = dump
             .program()
-            .or_else(|_| Program::from_assembly("k: ret"))
+            .or_else(|_| {
+                Program::from_assembly("k: lw t0, 0(a0); vle32.v v0, (t0); vse32.v v0, (t0); ret")
+            })
             .unwrap();
         let mut replay = Replay::new(&program);
         for _ in 0..2 {
@@ -55,29 +59,42 @@ pub fn dump(bytes: &[u8]) {
     }
 }
 
+/// A kernel `k` that fills registers from its arguments, runs up to 64 words of `code`, and stores
+/// a digest of the registers.
+fn framed(code: &[u8]) -> Program {
+    const WORDS: usize = 64;
+    // Assembling takes far longer than running, so the code is put into a finished ELF file.
+    static FRAME: LazyLock<(Vec<u8>, usize)> = LazyLock::new(|| {
+        let mut source = String::from(
+            "k: mv x60, ra; lw t0, 0(a0); lw t1, 4(a0); lw t2, 8(a0); vid.v v0; vsll.vi v1, v0, 2
+             vadd.vx v2, v1, t0; vadd.vx v3, v1, t1; vadd.vx v4, v1, t2; vlw12.v v5, 0(v3)
+             vlw12.v v6, 128(v3); vlw12.v v7, 256(v3); la ra, 1f; setrpc zero, ra, 0\n",
+        );
+        source += &"nop\n".repeat(WORDS + 1);
+        source += "1: join; lw x61, 0(a0); vid.v v60; vsll.vi v60, v60, 2\n";
+        for n in 0..8 {
+            source += &format!("vxor.vv v61, v61, v{n}; vadd.vx v61, v61, x{n}\n");
+        }
+        source += "vsuxei32.v v61, (x61), v60; jr x60";
+        let elf = Program::from_assembly(&source).unwrap().to_elf();
+        let nops = 0x13u32.to_le_bytes().repeat(WORDS);
+        let place = elf.windows(nops.len()).position(|it| it == nops).unwrap();
+        (elf, place)
+    });
+    let (mut elf, place) = FRAME.clone();
+    let length = 4 * WORDS.min(code.len() / 4);
+    elf[place..][..length].copy_from_slice(&code[..length]);
+    Program::from_elf(&elf).unwrap()
+}
+
 /// Any code stays inside its buffers, and gives one result on every kind of host instructions.
 /// The first byte chooses the launch. Returns whether the kernel ran to its end.
 pub fn code(bytes: &[u8]) -> bool {
     let Some((&shape, code)) = bytes.split_first() else {
         return false;
     };
-    let mut source = String::from(
-        "k: mv x60, ra; lw t0, 0(a0); lw t1, 4(a0); lw t2, 8(a0); vid.v v0; vsll.vi v1, v0, 2
-         vadd.vx v2, v1, t0; vadd.vx v3, v1, t1; vadd.vx v4, v1, t2; vlw12.v v5, 0(v3)
-         vlw12.v v6, 128(v3); vlw12.v v7, 256(v3); la ra, 1f; setrpc zero, ra, 0\n",
-    );
-    for &word in code.as_chunks().0 {
-        source += &format!(".word {}\n", u32::from_le_bytes(word));
-    }
-    source += "nop; 1: join; lw x61, 0(a0); vid.v v60; vsll.vi v60, v60, 2\n";
-    for n in 0..8 {
-        source += &format!("vxor.vv v61, v61, v{n}; vadd.vx v61, v61, x{n}\n");
-    }
-    source += "vsuxei32.v v61, (x61), v60; jr x60";
-    let kernel = Program::from_assembly(&source)
-        .unwrap()
-        .kernel("k")
-        .unwrap();
+    let program = framed(code);
+    let kernel = program.kernel("k").unwrap();
     let grid = Grid::new(&[40])
         .unwrap()
         .lanes(u32::from(shape % 32) + 1)
@@ -109,10 +126,16 @@ pub fn code(bytes: &[u8]) -> bool {
     // A trace looks at the budget more often, so it may stop sooner.
     assert!(
         traced == portable || traced.0.is_err_and(|e| e.contains("budget")),
-        "{source}"
+        "{}",
+        program.disassemble()
     );
     for simd in Simd::available().skip(1) {
-        assert_eq!(run(OPTIONS.simd(simd)), portable, "{simd:?}\n{source}");
+        assert_eq!(
+            run(OPTIONS.simd(simd)),
+            portable,
+            "{simd:?}\n{}",
+            program.disassemble()
+        );
     }
     portable.0.is_ok()
 }

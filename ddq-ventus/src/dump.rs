@@ -3,9 +3,12 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::image::{BUFFER_BASE, LOCAL_BASE, PAGE, PROGRAM_BASE};
+use crate::image::{BUFFER_BASE, Image, LOCAL_BASE, PAGE, PROGRAM_BASE, Segment};
 use crate::launch::{check_lanes, check_sizes};
-use crate::{Error, file, limits, sim};
+use crate::{Error, Program, file, limits, sim};
+
+/// Zeroed memory after the code of a dump that comes without its ELF file.
+const BARE_DATA: usize = 16 * PAGE as usize;
 
 /// The record of one launch: its sizes, and the buffers that were new to it.
 #[derive(Clone)]
@@ -46,6 +49,35 @@ impl Dump {
     /// Parses the texts of the two files.
     pub fn parse(metadata: &str, data: &str) -> Result<Self, Error> {
         Self::from_texts(metadata, data).map_err(Error::Dump)
+    }
+
+    /// The code that the dump holds, for when there is no ELF file. It lacks the program's
+    /// constants, which read as zero.
+    pub fn program(&self) -> Result<Program, Error> {
+        let usable = |bytes: &Vec<u8>| (4..=limits::CODE).contains(&bytes.len());
+        let bytes = self.code.clone().filter(usable).ok_or_else(|| {
+            Error::Dump(format!(
+                "it holds no code of up to {} MiB",
+                limits::CODE >> 20
+            ))
+        })?;
+        let code = Segment {
+            address: PROGRAM_BASE,
+            bytes,
+            writable: false,
+        };
+        let address = code.end().next_multiple_of(4);
+        let data = vec![Segment {
+            address,
+            bytes: vec![0; BARE_DATA],
+            writable: true,
+        }];
+        Ok(Program::new(Image {
+            entry: PROGRAM_BASE,
+            code,
+            data,
+            symbols: Vec::new(),
+        }))
     }
 
     fn from_texts(metadata: &str, data: &str) -> Result<Self, String> {

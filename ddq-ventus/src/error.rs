@@ -119,7 +119,7 @@ pub enum Cause {
     ReadOnly(u32),
     /// An atomic access to this address, which is not an aligned word.
     MisalignedAtomic(u32),
-    /// A workgroup touched more than [`limits::LOCAL_MEMORY`].
+    /// A workgroup touched more local memory than the limit.
     LocalMemoryFull,
     /// A jump to this address, which holds no instruction.
     BadJump(u32),

@@ -14,8 +14,6 @@ const GUARD: u32 = 1 << 20;
 const PRIVATE_BASE: u32 = 0xf000_0000;
 const METADATA: u32 = 0xf800_0000;
 const ARGUMENTS: u32 = 0xf900_0000;
-/// The largest OpenCL value is a `long16`, but a struct may be passed too.
-const VALUE_SIZE: usize = 4096;
 
 fn invalid<T>(message: String) -> Result<T, Error> {
     Err(Error::Invalid(message))
@@ -324,10 +322,11 @@ impl<'a> Packer<'a> {
     }
 
     fn pack(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        if !(1..=VALUE_SIZE).contains(&bytes.len()) {
+        if !(1..=limits::VALUE).contains(&bytes.len()) {
             let (index, size) = (self.places.len(), bytes.len());
             return invalid(format!(
-                "argument {index} has {size} bytes, not 1 to {VALUE_SIZE}"
+                "argument {index} has {size} bytes, not 1 to {}",
+                limits::VALUE
             ));
         }
         let start = self

@@ -4,12 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::dump::too_large;
-use crate::image::{Image, PAGE, PROGRAM_BASE, Segment};
 use crate::sim::{Job, Storage, Variables};
 use crate::{Dump, Error, Options, Program, Stats, limits};
-
-/// Zeroed memory after the code of a dump that comes without its ELF file.
-const BARE_DATA: usize = 16 * PAGE as usize;
 
 /// A device's memory, kept from one launch dump to the next.
 pub struct Replay {
@@ -141,36 +137,5 @@ impl fmt::Debug for Replay {
         f.debug_struct("Replay")
             .field("buffers", &self.buffers.len())
             .finish_non_exhaustive()
-    }
-}
-
-impl Dump {
-    /// The code that the dump holds, for when there is no ELF file. It lacks the program's
-    /// constants, which read as zero.
-    pub fn program(&self) -> Result<Program, Error> {
-        let usable = |bytes: &Vec<u8>| (4..=limits::CODE).contains(&bytes.len());
-        let bytes = self.code.clone().filter(usable).ok_or_else(|| {
-            Error::Dump(format!(
-                "it holds no code of up to {} MiB",
-                limits::CODE >> 20
-            ))
-        })?;
-        let code = Segment {
-            address: PROGRAM_BASE,
-            bytes,
-            writable: false,
-        };
-        let address = code.end().next_multiple_of(4);
-        let data = vec![Segment {
-            address,
-            bytes: vec![0; BARE_DATA],
-            writable: true,
-        }];
-        Ok(Program::new(Image {
-            entry: PROGRAM_BASE,
-            code,
-            data,
-            symbols: Vec::new(),
-        }))
     }
 }

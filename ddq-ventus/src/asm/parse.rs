@@ -57,30 +57,28 @@ impl Source {
         Ok(())
     }
 
+    fn section(&mut self) -> &mut Section {
+        match self.in_data {
+            true => &mut self.data,
+            false => &mut self.text,
+        }
+    }
+
     fn push(&mut self, item: Item) {
         self.after_prefix = match &item {
             Item::Label(_) => self.after_prefix,
             Item::Instruction(parsed) => parsed.inst.def.action == Action::Prefix,
             _ => false,
         };
-        (if self.in_data {
-            &mut self.data
-        } else {
-            &mut self.text
-        })
-        .push((self.line, item));
+        let line = self.line;
+        self.section().push((line, item));
     }
 
     /// Adds to the last item if it can, so that a large table costs little more than its bytes.
     fn bytes(&mut self, bytes: &[u8]) {
-        match (if self.in_data {
-            &mut self.data
-        } else {
-            &mut self.text
-        })
-        .last_mut()
-        {
-            Some((line, Item::Bytes(earlier))) if *line == self.line => earlier.extend(bytes),
+        let current = self.line;
+        match self.section().last_mut() {
+            Some((line, Item::Bytes(earlier))) if *line == current => earlier.extend(bytes),
             _ => self.push(Item::Bytes(bytes.to_vec())),
         }
     }

@@ -1,7 +1,7 @@
 //! Memory that the simulator owns.
 
 use super::Region;
-use crate::image::Image;
+use crate::image::{Image, Segment};
 
 /// Bytes at an address, aligned so that atomic instructions work on them.
 pub struct Storage {
@@ -36,11 +36,16 @@ pub struct Variables(Vec<Storage>);
 impl Variables {
     pub fn new(image: &Image) -> Self {
         let writable = image.segments().filter(|segment| segment.writable);
-        Self(
-            writable
-                .map(|s| Storage::new(s.address, &s.bytes, s.bytes.len()))
-                .collect(),
-        )
+        // The bytes before a segment's first aligned word lie apart, so that atomics work on the rest.
+        let parts = writable.flat_map(|Segment { address, bytes, .. }| {
+            let aligned = address.next_multiple_of(4);
+            let (head, rest) = bytes.split_at(bytes.len().min((aligned - address) as usize));
+            [(*address, head), (aligned, rest)]
+        });
+        let parts = parts.filter(|(_, bytes)| !bytes.is_empty());
+        Self(Vec::from_iter(
+            parts.map(|(base, bytes)| Storage::new(base, bytes, bytes.len())),
+        ))
     }
 
     /// The regions of the whole program.

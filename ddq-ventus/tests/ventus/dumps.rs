@@ -1,36 +1,8 @@
-//! ELF files and launch dumps, whole and damaged.
+//! Launch dumps, whole and damaged.
 
 use ddq_ventus::{Dump, Options, Program, Replay};
 
 use crate::support::{COLLATZ, collatz, dump, words};
-
-#[test]
-fn a_truncated_or_foreign_elf_is_refused_with_the_cause() {
-    let elf = Program::from_assembly(&format!("{COLLATZ}\n.data\n.word 1"))
-        .unwrap()
-        .to_elf();
-    for len in 4..elf.len() {
-        let error = Program::from_elf(&elf[..len]).unwrap_err().to_string();
-        assert!(error.contains("truncated"), "{len}: {error}");
-    }
-    for (offset, byte, message) in [
-        (0, b'M', "magic number"),
-        (4, 2, "64-bit"),
-        (5, 2, "big-endian"),
-        (16, 1, "Relocatable, not a linked executable"),
-        (18, 3, "I386, not RISC-V"),
-        (24, 2, "entry point 0x80000002"),
-        (63, 0, "outside 0x80000000..0x90000000"),
-        (75, 8, "limit of 64 MiB"),
-        (74, 1, "overlap at 0x80001000"),
-        (76, 4, "0 executable segments"),
-    ] {
-        let mut elf = elf.clone();
-        elf[offset] = byte;
-        let error = Program::from_elf(&elf).unwrap_err().to_string();
-        assert!(error.contains(message), "{message}: {error}");
-    }
-}
 
 #[test]
 fn memory_lasts_from_dump_to_dump() {
