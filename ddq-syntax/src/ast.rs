@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::flat::{Arithmetic, Literal, Name, Side};
+use crate::flat::{Arithmetic, Index, Literal, Name, Side};
 use crate::symbol::Symbol;
-use crate::{RustId, Span, Spanned, Wanted};
+use crate::{RustId, Span, Spanned, Wanted, limits};
 
 #[derive(Default)]
 pub(crate) struct File {
@@ -22,6 +22,8 @@ pub(crate) struct File {
     pub newtype: Option<Span>,
     /// The number of terms, with each loop's body counted once.
     pub terms: u64,
+    /// Whether it has a loop or a run, and so may expand to more than that.
+    pub repeats: bool,
 }
 
 pub(crate) struct Sized {
@@ -64,8 +66,6 @@ pub(crate) struct For {
     pub start: Size,
     pub end: Size,
     pub body: Vec<Statement>,
-    /// The terms in the body, outside any inner loop.
-    pub terms: u64,
     /// From `for` to the end of the range.
     pub span: Span,
 }
@@ -78,6 +78,16 @@ pub(crate) struct Term {
 }
 
 impl Term {
+    /// What it counts towards [`limits::TERMS`].
+    pub fn weight(&self) -> u64 {
+        let base = match &self.base {
+            Base::Member(member) => member.weight(),
+            Base::Literal(literal) => weight_of(literal.to_str().map_or(0, |text| text.len())),
+            _ => 1,
+        };
+        base + self.keys.len().saturating_sub(1) as u64
+    }
+
     /// The name, if the term is nothing more.
     pub fn name(&self) -> Option<Symbol> {
         match self.base {
@@ -85,6 +95,10 @@ impl Term {
             _ => None,
         }
     }
+}
+
+fn weight_of(bytes: usize) -> u64 {
+    1 + (bytes / limits::BYTES_PER_TERM) as u64
 }
 
 pub(crate) enum Base {
@@ -133,6 +147,13 @@ pub(crate) struct Member {
     pub subscripts: Vec<Subscript>,
     /// The sizes that it must wait for. Inside a loop there are none, since the loop waits.
     pub sizes: Vec<Spanned<Symbol>>,
+}
+
+impl Member {
+    /// What it, or each member of its run, counts towards [`limits::TERMS`].
+    pub fn weight(&self) -> u64 {
+        weight_of(self.subscripts.len() * size_of::<Index>())
+    }
 }
 
 pub(crate) enum Subscript {

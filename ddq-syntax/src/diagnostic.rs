@@ -107,7 +107,7 @@ pub struct Report {
 impl Report {
     /// Whether a diagnostic whose first label is at `span` would be kept. Ask before searching for
     /// a near miss.
-    pub fn wants(&self, severity: Severity, span: Span) -> bool {
+    pub(crate) fn wants(&self, severity: Severity, span: Span) -> bool {
         let count = if severity == Severity::Error {
             self.errors
         } else {

@@ -1,7 +1,11 @@
 //! Turns statements into equalities between nodes, expanding each file that they include.
 
 mod arguments;
+mod budget;
 mod family;
+mod forecast;
+mod statement;
+mod term;
 
 use std::collections::VecDeque;
 
@@ -9,15 +13,15 @@ use rustc_hash::FxHashMap;
 
 use family::Waiting;
 pub(crate) use family::to_expr;
+use forecast::Rehearsal;
+pub(crate) use forecast::forecast;
 
-use crate::ast::{Base, Item, Key, Link, Statement, Term};
-use crate::flat::{
-    Expr, GraphId, Inclusion, InclusionId, Index, Literal, Loop, Side, Source, TypeId,
-};
-use crate::library::{Library, Target, Unit, too_large};
-use crate::nodes::{Edge, NodeId, Nodes, Scope, Value};
+use crate::ast::Key;
+use crate::flat::{Expr, GraphId, Inclusion, InclusionId, Index, Loop, TypeId};
+use crate::library::{Library, Unit};
+use crate::nodes::{Edge, NodeId, Nodes, Scope};
 use crate::symbol::Symbol;
-use crate::{Diagnostic, FileId, Report, Span, Spanned, limits};
+use crate::{Diagnostic, Report, Span, Spanned, limits};
 
 /// The solved equalities of one graph, and what was noted on the way.
 #[derive(Default)]
@@ -78,8 +82,6 @@ struct Expander<'a, 'b> {
     out: Expansion,
     /// The files still to expand, each with the node of its `load_op`.
     queue: VecDeque<(Instance<'a>, NodeId)>,
-    /// About how many terms they will bring, so that a refusal need not wait for them.
-    queued_terms: u64,
     waiting: Vec<(Instance<'a>, Waiting<'a>)>,
     names: FxHashMap<(Option<InclusionId>, Symbol), NodeId>,
     /// Nodes that take on the properties of another: `(heir, template)`.
@@ -91,6 +93,8 @@ struct Expander<'a, 'b> {
     scope: Scope,
     /// The plain names in the lists of the current file's `newop`.
     port_names: Vec<(NodeId, Spanned<Symbol>)>,
+    /// Present if the graph is expanded only to learn its size.
+    rehearsal: Option<Rehearsal>,
 }
 
 /// Expands a unit as a graph of its own. `arguments` are for its parameters.
@@ -99,57 +103,56 @@ pub(crate) fn expand(
     unit: usize,
     arguments: &[(String, String)],
 ) -> Result<Expansion, Stop> {
-    let current = Instance {
-        unit: &shared.library.units[unit],
-        within: None,
-        scope: Scope::default(),
-    };
-    let mut expander = Expander {
-        shared,
-        out: Expansion::default(),
-        queue: VecDeque::new(),
-        queued_terms: 0,
-        waiting: Vec::new(),
-        names: FxHashMap::default(),
-        heirs: Vec::new(),
-        index_keys: FxHashMap::default(),
-        current,
-        counters: Vec::new(),
-        scope: current.scope,
-        port_names: Vec::new(),
-    };
-    expander.out.root = expander.file(current, None)?;
-    expander.bind(arguments);
-    loop {
-        while let Some((instance, loader)) = expander.queue.pop_front() {
-            if expander.queued_terms > expander.shared.budget {
-                return Err(expander.stop(too_large(expander.out.nodes.span(loader))));
-            }
-            expander.queued_terms -= instance.unit.terms;
-            expander.file(instance, Some(loader))?;
-        }
-        if !expander.resume_sized()? {
-            break;
-        }
-    }
+    let mut expander = Expander::new(shared, unit);
+    expander.files(arguments)?;
     expander.inherit()?;
     expander.out.nodes.compress();
+    expander.spend_on_ports()?;
     Ok(expander.out)
 }
 
-impl<'a> Expander<'a, '_> {
+impl<'a, 'b> Expander<'a, 'b> {
+    fn new(shared: &'b mut Shared<'a>, unit: usize) -> Self {
+        let current = Instance {
+            unit: &shared.library.units[unit],
+            within: None,
+            scope: Scope::default(),
+        };
+        Expander {
+            shared,
+            out: Expansion::default(),
+            queue: VecDeque::new(),
+            waiting: Vec::new(),
+            names: FxHashMap::default(),
+            heirs: Vec::new(),
+            index_keys: FxHashMap::default(),
+            current,
+            counters: Vec::new(),
+            scope: current.scope,
+            port_names: Vec::new(),
+            rehearsal: None,
+        }
+    }
+
+    /// Expands the outermost file and all that it includes.
+    fn files(&mut self, arguments: &[(String, String)]) -> Result<(), Stop> {
+        self.out.root = self.file(self.current, None)?;
+        self.bind(arguments);
+        loop {
+            while let Some((instance, loader)) = self.queue.pop_front() {
+                if !self.estimate(instance, loader)? {
+                    self.file(instance, Some(loader))?;
+                }
+            }
+            if !self.resume_sized()? {
+                return Ok(());
+            }
+        }
+    }
+
     fn stop(&mut self, diagnostic: Diagnostic) -> Stop {
         self.shared.report.push(diagnostic);
         Stop
-    }
-
-    fn spend(&mut self, terms: u64, span: Span) -> Result<(), Stop> {
-        self.shared.budget = self
-            .shared
-            .budget
-            .checked_sub(terms)
-            .ok_or_else(|| self.stop(too_large(span)))?;
-        Ok(())
     }
 
     fn enter(&mut self, instance: Instance<'a>) {
@@ -166,7 +169,7 @@ impl<'a> Expander<'a, '_> {
         self.enter(instance);
         self.port_names.clear();
         for statement in &file.statements {
-            self.outermost(statement)?;
+            self.statement(statement)?;
         }
         self.waiting.extend(
             file.sized
@@ -210,261 +213,6 @@ impl<'a> Expander<'a, '_> {
             nodes.unify(loader, defined, nodes.span(loader));
         }
         Ok(Some(defined))
-    }
-
-    fn statement(&mut self, statement: &'a Statement) -> Result<(), Stop> {
-        match statement {
-            Statement::Equal(terms) => {
-                let first = self.term(&terms[0])?;
-                for pair in terms.windows(2) {
-                    let node = self.term(&pair[1])?;
-                    self.out
-                        .nodes
-                        .unify(first, node, pair[0].span.to(pair[1].span));
-                }
-            }
-            Statement::Share(terms) => {
-                let first = Spanned {
-                    value: self.term(&terms[0])?,
-                    span: terms[0].span,
-                };
-                for term in &terms[1..] {
-                    let other = Spanned {
-                        value: self.term(term)?,
-                        span: term.span,
-                    };
-                    self.out.shares.push(([first, other], self.scope));
-                }
-            }
-            Statement::Chain(links) => self.chain(links)?,
-            Statement::For(for_loop) => self.for_loop(for_loop)?,
-        }
-        Ok(())
-    }
-
-    fn chain(&mut self, links: &'a [Link]) -> Result<(), Stop> {
-        let mut operator = None;
-        let mut list: Vec<(&Item, NodeId)> = Vec::new();
-        for link in links {
-            let side = match link {
-                Link::Operator(term) => {
-                    let node = self.term(term)?;
-                    let is_newop = term.name() == Some(Symbol::NEWOP);
-                    if !is_newop {
-                        self.out.connections.push((
-                            node,
-                            Site {
-                                span: term.span,
-                                within: self.current.within,
-                            },
-                        ));
-                    }
-                    operator = Some((node, is_newop));
-                    Side::Output
-                }
-                Link::List(items) => {
-                    list.clear();
-                    for item in items {
-                        list.push((item, self.term(&item.term)?));
-                    }
-                    Side::Input
-                }
-            };
-            if let Some((operator, is_newop)) = operator {
-                self.connect(operator, is_newop, side, &list);
-            }
-        }
-        Ok(())
-    }
-
-    fn connect(&mut self, operator: NodeId, is_newop: bool, side: Side, list: &[(&Item, NodeId)]) {
-        let mut position = 0;
-        for &(item, node) in list {
-            let span = item.term.span;
-            let key = item.name.map_or(Key::Port(side, position), Key::named_port);
-            position += u32::from(item.name.is_none());
-            self.out.nodes.set(
-                operator,
-                Edge {
-                    side: Some(side),
-                    ..Edge::new(key, node, span)
-                },
-            );
-            if is_newop
-                && item.name.is_none()
-                && let Some(name) = item.term.name().filter(|&name| name != Symbol::BLANK)
-            {
-                self.port_names.push((node, Spanned { value: name, span }));
-            }
-            if item.borrowed && is_newop && side == Side::Input && span.file == FileId::TOKENS {
-                self.out.borrowed.push(node);
-            } else if item.borrowed {
-                self.shared.report.push(
-                    Diagnostic::error("`&` can mark only a parameter of a `ddq!` graph")
-                        .label(span, "")
-                        .remedy("remove it: an operator's signature says whether it borrows"),
-                );
-            }
-        }
-    }
-
-    fn name(&mut self, name: Symbol, span: Span) -> NodeId {
-        *self
-            .names
-            .entry((self.current.within, name))
-            .or_insert_with(|| {
-                let node = self.out.nodes.add(span, self.current.scope, None);
-                if self.current.unit.file.templates.contains_key(&name) {
-                    self.out.templates.push(node);
-                } else if name != Symbol::NEWOP {
-                    self.out.names.push((node, Spanned { value: name, span }));
-                }
-                node
-            })
-    }
-
-    fn fresh(&mut self, span: Span, value: Option<Value>) -> NodeId {
-        self.out.nodes.add(span, self.scope, value)
-    }
-
-    fn term(&mut self, term: &'a Term) -> Result<NodeId, Stop> {
-        let span = term.span;
-        let file = &self.current.unit.file;
-        let mut node = match &term.base {
-            Base::Name(Symbol::BLANK) => {
-                let node = self.fresh(span, None);
-                self.out.names.push((
-                    node,
-                    Spanned {
-                        value: Symbol::BLANK,
-                        span,
-                    },
-                ));
-                node
-            }
-            &Base::Name(name)
-                if term.keys.is_empty()
-                    && let Some(callee) = file.templates.get(&name) =>
-            {
-                let (instance, template) = (self.operator(callee, true), self.name(name, span));
-                self.out
-                    .names
-                    .push((instance, Spanned { value: name, span }));
-                self.heirs.push((instance, template));
-                instance
-            }
-            &Base::Name(name) if file.rust_operators.contains(&name) => {
-                let segment = Spanned {
-                    value: self.shared.library.symbols[name].clone(),
-                    span,
-                };
-                self.source(Source::RustPath(vec![segment]), span, false, false)
-            }
-            &Base::Name(name) => self.name(name, span),
-            &Base::Counter(depth) => {
-                let literal = match self.counters[depth] {
-                    Expr::Counter(id) => Literal::Counter(id),
-                    ref value => Literal::Int(value.to_int().unwrap_or_default().into()),
-                };
-                self.fresh(span, Some(Value::Literal(literal)))
-            }
-            Base::Member(member) if member.sizes.is_empty() => self.member(member, span)?,
-            Base::Member(member) => {
-                let node = self.fresh(span, None);
-                self.waiting
-                    .push((self.current, Waiting::Member(member, node, span)));
-                node
-            }
-            Base::Literal(literal) => {
-                self.spend(
-                    literal
-                        .to_str()
-                        .map_or(0, |text| text.len() as u64 / limits::BYTES_PER_TERM),
-                    span,
-                )?;
-                self.fresh(span, Some(Value::Literal((**literal).clone())))
-            }
-            Base::Load(_) | Base::RustPath(_) => self.operator(term, false),
-        };
-        for &key in &term.keys {
-            let root = self.out.nodes.find(node);
-            node = self
-                .out
-                .nodes
-                .property(root, key, span, self.out.nodes.scope(root));
-        }
-        Ok(node)
-    }
-
-    fn source(&mut self, source: Source, span: Span, called: bool, missing: bool) -> NodeId {
-        self.fresh(
-            span,
-            Some(Value::Operator {
-                source,
-                called,
-                missing,
-                within: self.current.within,
-            }),
-        )
-    }
-
-    /// A new instance of what a loader or a Rust path names.
-    fn operator(&mut self, term: &Term, called: bool) -> NodeId {
-        let (span, library) = (term.span, self.shared.library);
-        let site = match &term.base {
-            Base::Load(site) => *site,
-            Base::RustPath(path) => {
-                return self.source(Source::RustPath(path.to_vec()), span, called, false);
-            }
-            Base::Literal(literal) if let Literal::Rust(id) = **literal => {
-                return self.source(Source::Rust(id), span, called, false);
-            }
-            Base::Literal(literal) => {
-                return self.fresh(span, Some(Value::Literal((**literal).clone())));
-            }
-            _ => unreachable!("the parser gives a loader, a path or Rust code"),
-        };
-        let symbol = self.current.unit.file.loads[site].path;
-        let path = library.symbols[symbol].clone();
-        match self.current.unit.targets[site] {
-            Target::External => self.source(Source::External(path), span, called, false),
-            Target::Missing => self.source(Source::External(path), span, called, true),
-            Target::Call(unit) => {
-                let graphs = &mut self.shared.graphs;
-                let graph = *self.shared.graph_of.entry(unit).or_insert_with(|| {
-                    graphs.push((unit, Some(symbol)));
-                    GraphId(graphs.len() as u32 - 1)
-                });
-                self.source(Source::Call(graph), span, true, false)
-            }
-            Target::Expand(unit) => {
-                self.queued_terms += library.units[unit].terms;
-                let node = self.fresh(span, None);
-                let within = Some(InclusionId(self.out.inclusions.len() as u32));
-                self.out.inclusions.push((
-                    node,
-                    Inclusion {
-                        path,
-                        span,
-                        parent: self.current.within,
-                    },
-                ));
-                self.queue.push_back((
-                    Instance {
-                        unit: &library.units[unit],
-                        within,
-                        scope: self.scope,
-                    },
-                    node,
-                ));
-                node
-            }
-            Target::Type(id) => {
-                let node = self.fresh(span, None);
-                self.out.types.push((node, Spanned { value: id, span }));
-                node
-            }
-        }
     }
 
     /// Copies properties from `:=` names to their instances, and from families and runs to their

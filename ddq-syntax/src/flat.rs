@@ -296,7 +296,7 @@ impl Object {
     pub fn describe(&self) -> String {
         match (self.names.first(), &self.literal) {
             (Some(name), _) => format!("`{}`", name.value),
-            (None, Some(literal)) => format!("`{}`", literal.value),
+            (None, Some(literal)) => literal.value.quoted(),
             (None, None) => "this object".to_owned(),
         }
     }
@@ -334,6 +334,6 @@ pub struct Type {
     pub span: Span,
     /// Whether the resolver answered [`Found::External`](crate::Found::External).
     pub external: bool,
-    /// What its file set on `newtype`: `new`, `del`, `ser`, `deser`, `size` and any others.
+    /// What its file set on `newtype`: any of `new`, `del`, `ser`, `deser` and `size`.
     pub properties: Vec<(Name, Spanned<Literal>)>,
 }

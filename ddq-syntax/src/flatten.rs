@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 
 use crate::ast::Key;
 use crate::check::Hints;
-use crate::expand::{Expansion, Shared, expand};
+use crate::expand::{Expansion, Shared, expand, forecast};
 use crate::flat::{FamilyId, Flat, Graph, Literal, Name, ObjectId, Share, Side, Terminal};
 use crate::nodes::{Edge, NodeId, Value};
 use crate::symbol::Symbols;
-use crate::{Diagnostic, Input, Report, library::Library, near_miss};
+use crate::{Diagnostic, Input, Report, library::Library, limits, suggest};
 use classes::Classes;
 
 /// Flattens the main graph, each file that it calls, and each type.
@@ -28,6 +28,10 @@ pub(crate) fn flatten(
         Input::Tokens(_) => (false, &[][..]),
         Input::Script { arguments, .. } => (true, arguments),
     };
+    if unroll && let Err(span) = forecast(library, arguments) {
+        report.push(limits::too_large(span));
+        return None;
+    }
     let mut shared = Shared::new(library, unroll, report);
     let mut expansions = Vec::new();
     while let Some(&(unit, path)) = shared.graphs.get(expansions.len()) {
@@ -40,12 +44,14 @@ pub(crate) fn flatten(
         graphs: Vec::new(),
         types: types::types(&mut shared)?,
     };
+    let mut budget = shared.budget;
     // The statements of a large script take as much room as its flat graph will.
     library.units.clear();
 
     let mut all_hints = Vec::new();
     for (path, expansion) in expansions {
-        let (mut graph, hints) = Flattener::run(&expansion, &library.symbols, unroll, report);
+        let (mut graph, hints) =
+            Flattener::run(&expansion, &library.symbols, unroll, &mut budget, report);
         graph.path = path.map(|path| library.symbols[path].clone());
         flat.graphs.push(graph);
         all_hints.push(hints);
@@ -56,15 +62,8 @@ pub(crate) fn flatten(
 }
 
 fn warn_if_misspelt(edge: &Edge, name: &str, known: &[&str], report: &mut Report) {
-    if !edge.read
-        && edge.side.is_none()
-        && let Some(meant) = near_miss(name, known.iter().copied())
-    {
-        report.push(
-            Diagnostic::warning(format!("nothing reads the property `{name}`"))
-                .label(edge.span, "")
-                .suggest(Some(meant)),
-        );
+    if !edge.read && edge.side.is_none() {
+        suggest::warn_if_misspelt(name, edge.span, known.iter().copied(), report);
     }
 }
 
@@ -82,6 +81,8 @@ struct Flattener<'a> {
     /// The declared inputs that a user left out, each with the error if nothing else writes it.
     ungiven: Vec<(NodeId, Diagnostic)>,
     unroll: bool,
+    /// What expansion has left of [`limits::TERMS`].
+    budget: &'a mut u64,
 }
 
 impl<'a> Flattener<'a> {
@@ -89,6 +90,7 @@ impl<'a> Flattener<'a> {
         expansion: &'a Expansion,
         symbols: &'a Symbols,
         unroll: bool,
+        budget: &'a mut u64,
         report: &'a mut Report,
     ) -> (Graph, Hints) {
         let mut this = Flattener {
@@ -103,6 +105,7 @@ impl<'a> Flattener<'a> {
             family_of: FxHashMap::default(),
             ungiven: Vec::new(),
             unroll,
+            budget,
         };
         this.graph.inclusions = expansion
             .inclusions
@@ -268,7 +271,7 @@ impl<'a> Flattener<'a> {
 fn describe_value(value: &Value) -> String {
     match value {
         Value::Literal(Literal::Counter(_)) => "the loop's variable".to_owned(),
-        Value::Literal(literal) => format!("`{literal}`"),
+        Value::Literal(literal) => literal.quoted(),
         Value::Operator {
             source: crate::flat::Source::External(path),
             ..

@@ -14,7 +14,7 @@ pub const SIZES: [&str; 6] = [
 ];
 
 /// The properties that must be literals. Each device ignores those of the other.
-pub const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 6] = [
     "parameters",
     "device",
     "options",
@@ -55,7 +55,7 @@ impl Target {
     }
 
     /// The target of an operator, if it is a kernel.
-    pub fn of_source(source: &Source) -> Option<Self> {
+    pub(crate) fn of_source(source: &Source) -> Option<Self> {
         match source {
             Source::Basic { function, .. } => Self::of(&function.loader),
             _ => None,
@@ -154,7 +154,7 @@ impl Launch {
         Ok(())
     }
 
-    /// The text of one of [`SETTINGS`], if it is given.
+    /// The text of a property that must be a literal, such as `device`, if it is given.
     pub fn setting(&self, name: &str) -> Option<&str> {
         let index = SETTINGS.iter().position(|&known| known == name)?;
         self.settings[index].as_deref()

@@ -3,7 +3,7 @@
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use crate::symbol::{Symbol, Symbols};
-use crate::{Diagnostic, FileId, Report, RustId, Span, Token, TokenKind};
+use crate::{Diagnostic, FileId, Report, RustId, Span, Token, TokenKind, limits};
 
 /// A [`Token`] with its text interned.
 #[derive(Clone, Copy)]
@@ -116,7 +116,13 @@ impl<'a> Lexer<'a> {
     }
 
     fn push_word(&mut self, kind: fn(Symbol) -> Kind, start: usize) {
-        let symbol = self.symbols.intern(&self.text[start..self.at]);
+        let word = &self.text[start..self.at];
+        if word.len() > limits::WORD {
+            self.error(limits::too_long("word", self.span(start)));
+        }
+        let symbol = self
+            .symbols
+            .intern(&word[..word.floor_char_boundary(limits::WORD)]);
         self.push(kind(symbol), start);
     }
 

@@ -212,16 +212,7 @@ fn past_limit(terms: u64, depth: usize, span: Span) -> Option<Diagnostic> {
         );
         return Some(Diagnostic::error(message).label(span, ""));
     }
-    (terms > limits::TERMS).then(|| too_large(span))
-}
-
-pub(crate) fn too_large(span: Span) -> Diagnostic {
-    Diagnostic::error(format!(
-        "the graph is too large: it expands to more than {} names and values",
-        limits::TERMS
-    ))
-    .label(span, "the limit is passed here")
-    .remedy("call composites with `:=`, or stream the work through fewer operators")
+    (terms > limits::TERMS).then(|| limits::too_large(span))
 }
 
 impl Unit {

@@ -3,6 +3,8 @@
 //! Objects, operators, types and families are all nodes. Making two equal makes their properties
 //! equal in turn, and that is all that connecting, including and passing an operator amount to.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
 use crate::ast::Key;
@@ -30,7 +32,7 @@ pub(crate) enum Value {
         within: Option<InclusionId>,
     },
     /// The members of an unrolled `x(lo..hi)`.
-    Run(Vec<NodeId>),
+    Run(Rc<[NodeId]>),
 }
 
 impl Value {
@@ -204,6 +206,14 @@ impl Nodes {
                 value: Value::Literal(value),
                 span,
             } => Some(Spanned { value, span: *span }),
+            _ => None,
+        }
+    }
+
+    /// The members, if it is a run.
+    pub fn run(&self, node: NodeId) -> Option<&[NodeId]> {
+        match &self.value(node)?.value {
+            Value::Run(members) => Some(members),
             _ => None,
         }
     }

@@ -37,7 +37,6 @@ pub(crate) fn parse(
         counters: Vec::new(),
         sizes: Vec::new(),
         operands: 0,
-        terms_in_loops: 0,
     };
     while parser.peek(0) != Kind::End {
         let statement = parser.statement_or_skip();
@@ -69,8 +68,6 @@ struct Parser<'a> {
     sizes: Vec<Spanned<Symbol>>,
     /// The length so far of the current index expression.
     operands: usize,
-    /// How many of the file's terms lie in loops that have been closed.
-    terms_in_loops: u64,
 }
 
 /// How often a name appears.
@@ -343,15 +340,13 @@ impl Parser<'_> {
         }
         self.at += 1;
 
-        let outside = self.file.terms - self.terms_in_loops;
+        self.file.repeats = true;
         self.counters.push(variable.value);
         let mut body = Vec::new();
         while !matches!(self.peek(0), Kind::Punct('}') | Kind::End) {
             body.extend(self.statement_or_skip());
         }
         self.counters.pop();
-        let terms = self.file.terms - self.terms_in_loops - outside;
-        self.terms_in_loops += terms;
         // An earlier error may have skipped the brace.
         if !self.eat("}") && self.clean {
             return fail(Diagnostic::error("this `{` is never closed").label(opening, ""));
@@ -361,7 +356,6 @@ impl Parser<'_> {
             start,
             end,
             body,
-            terms,
             span,
         })))
     }

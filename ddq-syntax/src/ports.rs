@@ -1,9 +1,11 @@
 //! Puts an operator's named ports in their places, once its signature is known.
 
+use rustc_hash::FxHashMap;
+
 use crate::flat::{Operator, Port, Side, Source};
 use crate::launch::Target;
-use crate::suggest::count;
-use crate::{Diagnostic, Report, Span, near_miss};
+use crate::suggest::{NEARBY, count, warn_if_misspelt};
+use crate::{Diagnostic, Report, Severity, Span, near_miss};
 
 pub(crate) const OBJECT_SETTINGS: [&str; 2] = ["consumable", "depth"];
 
@@ -44,20 +46,17 @@ pub fn arrange_ports(
     for (slots, list) in slots.iter_mut().zip(declared) {
         slots.resize(slots.len().max(list.names.len()), None);
     }
+    let mut positions = FxHashMap::default();
+    for side in (0..2).filter(|_| !operator.properties.is_empty()) {
+        let names = declared[side].names.iter().enumerate().rev();
+        positions.extend(names.map(|(position, &name)| ((side, name), position)));
+    }
     let mut fits = true;
     for property in &operator.properties {
         let name = &*property.name;
         let sides =
             || (0..2).filter(|&side| property.side.is_none_or(|given| given == SIDES[side]));
-        let place = sides().find_map(|side| {
-            Some((
-                side,
-                declared[side]
-                    .names
-                    .iter()
-                    .position(|&known| known == name)?,
-            ))
-        });
+        let place = sides().find_map(|side| Some((side, *positions.get(&(side, name))?)));
         let known = || {
             sides()
                 .flat_map(|side| declared[side].names)
@@ -82,6 +81,7 @@ pub fn arrange_ports(
                     fits = false;
                 }
             }
+            (None, Some(_)) if !report.wants(Severity::Error, property.span) => fits = false,
             (None, Some(side)) => {
                 let error = Diagnostic::error(format!("`{title}` has no {side} `{name}`"))
                     .label(property.span, "");
@@ -98,14 +98,8 @@ pub fn arrange_ports(
                 if !property.read && OBJECT_SETTINGS.contains(&name) && !has_own_settings(operator)
                 {
                     report.push(set_on_an_operator(name, property.span));
-                } else if !property.read
-                    && let Some(meant) = near_miss(name, known())
-                {
-                    report.push(
-                        Diagnostic::warning(format!("nothing reads the property `{name}`"))
-                            .label(property.span, "")
-                            .suggest(Some(meant)),
-                    );
+                } else if !property.read {
+                    warn_if_misspelt(name, property.span, known().take(NEARBY), report);
                 }
             }
         }

@@ -51,9 +51,8 @@ pub trait Resolver {
 
 /// Reads a script, but no more of it than shows that it is past [`limits::FILE_SIZE`].
 pub fn read_file(file: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(file)?
-        .take(limits::FILE_SIZE + 1)
-        .read_to_end(&mut bytes)?;
+    let (file, most) = (File::open(file)?, limits::FILE_SIZE + 1);
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
+    file.take(most).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -35,7 +35,7 @@ impl Span {
     }
 
     /// From the start of this span to the end of `last`.
-    pub fn to(self, last: Span) -> Span {
+    pub(crate) fn to(self, last: Span) -> Span {
         Span {
             end: last.end.max(self.end),
             ..self
@@ -61,7 +61,7 @@ pub struct SourceFile {
     /// The decoded text, with `\n` ending its lines.
     pub text: String,
     /// The loader that first named this file. The main script has none.
-    pub loaded_at: Option<Span>,
+    loaded_at: Option<Span>,
     line_starts: Vec<u32>,
     /// The characters before each block of bytes, so that a column is cheap on a very long line.
     block_starts: Vec<u32>,
@@ -100,7 +100,7 @@ pub struct Sources {
 
 impl Sources {
     /// Adds a file of less than 4 GiB.
-    pub fn add(&mut self, path: PathBuf, text: String, loaded_at: Option<Span>) -> FileId {
+    pub(crate) fn add(&mut self, path: PathBuf, text: String, loaded_at: Option<Span>) -> FileId {
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         let mut block_starts = vec![0];

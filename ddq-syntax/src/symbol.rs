@@ -70,16 +70,12 @@ impl Symbols {
     }
 
     pub fn intern(&mut self, word: &str) -> Symbol {
-        self.get(word).unwrap_or_else(|| {
+        self.index.get(word).copied().unwrap_or_else(|| {
             let (name, symbol) = (Name::from(word), Symbol(self.names.len() as u32));
             self.names.push(name.clone());
             self.index.insert(name, symbol);
             symbol
         })
-    }
-
-    pub fn get(&self, word: &str) -> Option<Symbol> {
-        self.index.get(word).copied()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Large scripts load, and those past a limit are refused.
+//! Large scripts load. `caps` has those that are far past a limit.
 
 use std::fmt::Write;
 
@@ -21,35 +21,6 @@ fn long_chains_of_properties_and_equalities_need_no_stack() {
 }
 
 #[test]
-fn inclusion_that_multiplies_is_refused() {
-    let mut folder = Folder::new().file("f20.ddq", "newop = load_op(std/noop)");
-    for level in 0..20 {
-        folder = folder.file(
-            &format!("f{level}.ddq"),
-            format!(
-                "newop < []  {}",
-                format!("load_op(f{}) < [] ", level + 1).repeat(10)
-            ),
-        );
-    }
-    folder.run(&["f0.ddq"]).refused(&["the graph is too large"]);
-    folder
-        .main("for i in 0..100000 { load_op(f15) }")
-        .refused(&["the graph is too large", "main.ddq:1:22"]);
-}
-
-#[test]
-fn loops_and_runs_that_multiply_are_refused() {
-    for text in [
-        "for i in 0..9223372036854775807 { }",
-        "for i in 0..100000 { for j in 0..100000 { x(i, j) = 1 } }",
-        "load_op(std/noop) < [x(0..4000000000, 0..4000000000, -9223372036854775807..9223372036854775807)]",
-    ] {
-        script(text).refused(&["the graph is too large"]);
-    }
-}
-
-#[test]
 fn inclusion_is_refused_only_past_its_depth() {
     let mut folder = Folder::new().file("f0.ddq", "newop < []  load_op(std/int/print) < [1]");
     for level in 1..=limits::INCLUSION_DEPTH + 1 {
@@ -67,28 +38,6 @@ fn inclusion_is_refused_only_past_its_depth() {
 }
 
 #[test]
-fn deep_nesting_is_refused() {
-    script("for i in 0..1 {".repeat(100_000)).refused(&["nested more than 32 deep"]);
-    script(format!("x({}", "(".repeat(100_000))).refused(&["more than 100 parts"]);
-    script(format!("x({}1) = 1", "1 + ".repeat(100_000))).refused(&["more than 100 parts"]);
-}
-
-#[test]
-fn a_huge_file_is_refused() {
-    let folder = Folder::new();
-    std::fs::File::create(folder.path().join("huge.ddq"))
-        .unwrap()
-        .set_len(limits::FILE_SIZE + 1)
-        .unwrap();
-    folder
-        .run(&["huge.ddq"])
-        .refused(&["larger than the limit of 64 MiB"]);
-    folder
-        .main("load_op(huge) < []")
-        .refused(&["larger than the limit of 64 MiB", "main.ddq:1:1"]);
-}
-
-#[test]
 fn errors_are_capped() {
     let outcome = script("a = ;\n".repeat(10_000));
     outcome.refused(&["further errors are not shown"]);
@@ -100,4 +49,38 @@ fn errors_are_capped() {
             .count(),
         limits::DIAGNOSTICS + 1
     );
+}
+
+#[test]
+fn a_loop_that_does_not_turn_adds_nothing() {
+    let text = "for i in 0..0 { n = 4000000000 }  for i in 0..1 { n = 2 }
+        for i in 0..n { for j in 2..i { load_op(std/noop) < [x(0..4000000000)] } }
+        load_op(std/int/print) < [n]";
+    script(text).prints("2\n");
+}
+
+#[test]
+fn a_message_shows_only_the_start_of_a_long_string_or_family() {
+    let long = "x".repeat(4000);
+    for text in [
+        format!("a = \"{long}\"\na = 1"),
+        format!("{long} = y\nload_op(std/int/print) < [y(0)]"),
+    ] {
+        let outcome = script(text);
+        outcome.refused(&[&format!("{}…", &long[..80])]);
+        assert!(outcome.err.len() < 2000, "{}", outcome.err);
+    }
+}
+
+#[test]
+fn words_paths_and_types_are_limited() {
+    let long = "x".repeat(4097);
+    script(format!("{} = 1", &long[1..])).prints("");
+    script(format!("{long} = 1")).refused(&["word is longer than the limit of 4096 bytes"]);
+    script(format!("load_op({long})")).refused(&["path is longer than the limit of 4096 bytes"]);
+    let types: String = (0..65).map(|i| format!("x = load_type(t{i}) ")).collect();
+    let folder = (0..65).fold(Folder::new(), |folder, i| {
+        folder.file(&format!("t{i}.ddq"), "newtype = load_type(std/int)")
+    });
+    folder.main(types).refused(&["more than 64 types"]);
 }

@@ -1,6 +1,8 @@
 //! Scripts, through the program and through the library.
 
 mod analysis;
+#[cfg(target_os = "linux")]
+mod caps;
 mod cases;
 mod command_line;
 mod docs;

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::{Expander, Stop};
-use crate::ast::{For, Key, Link, Member, Size, Sized, Statement, Subscript};
+use crate::ast::{For, Key, Member, Size, Sized, Subscript};
 use crate::flat::{Expr, Index, Literal, Loop, LoopId};
 use crate::nodes::{NodeId, Scope, Value};
 use crate::symbol::Symbol;
-use crate::{Diagnostic, FileId, Span, Spanned, limits};
+use crate::{Diagnostic, FileId, Span, Spanned};
 
 /// What cannot be expanded until some sizes have values, which another file may give.
 #[derive(Clone, Copy)]
@@ -18,60 +18,6 @@ pub(super) enum Waiting<'a> {
 }
 
 impl<'a> Expander<'a, '_> {
-    /// Expands a statement that is in no loop. Its size is found first, so that a refusal is quick.
-    pub(super) fn outermost(&mut self, statement: &'a Statement) -> Result<(), Stop> {
-        match statement {
-            Statement::Equal(terms) | Statement::Share(terms) => {
-                self.spend(
-                    terms.iter().map(|term| term.keys.len().max(1) as u64).sum(),
-                    terms[0].span,
-                )?;
-            }
-            Statement::Chain(links) => {
-                for link in links {
-                    match link {
-                        Link::Operator(term) => self.spend(1, term.span)?,
-                        Link::List(items) => items.iter().try_for_each(|item| {
-                            self.spend(item.term.keys.len().max(1) as u64, item.term.span)
-                        })?,
-                    }
-                }
-            }
-            Statement::For(for_loop) => self.spend_on_loop(for_loop)?,
-        }
-        self.statement(statement)
-    }
-
-    fn spend_on_loop(&mut self, for_loop: &For) -> Result<(), Stop> {
-        let turns = if self.shared.unroll {
-            self.range(&for_loop.start, &for_loop.end)?
-        } else {
-            0..1
-        };
-        self.spend(
-            length(&turns).saturating_mul(for_loop.terms.max(1)),
-            for_loop.span,
-        )?;
-        let inner_loops = || {
-            for_loop.body.iter().filter_map(|it| {
-                if let Statement::For(inner) = it {
-                    Some(inner)
-                } else {
-                    None
-                }
-            })
-        };
-        if inner_loops().next().is_some() {
-            for turn in turns {
-                self.counters.push(Expr::Int(turn));
-                self.spend(inner_loops().count() as u64, for_loop.span)?;
-                inner_loops().try_for_each(|inner| self.spend_on_loop(inner))?;
-                self.counters.pop();
-            }
-        }
-        Ok(())
-    }
-
     /// Expands the statements whose sizes have become known, and says whether there were any.
     pub(super) fn resume_sized(&mut self) -> Result<bool, Stop> {
         let waiting = std::mem::take(&mut self.waiting);
@@ -89,7 +35,7 @@ impl<'a> Expander<'a, '_> {
                     unknown.push(size);
                     self.waiting.push((instance, work));
                 }
-                (None, Waiting::Loop(sized)) => self.outermost(&sized.statement)?,
+                (None, Waiting::Loop(sized)) => self.statement(&sized.statement)?,
                 (None, Waiting::Member(member, stand_in, span)) => {
                     let node = self.member(member, span)?;
                     self.out.nodes.unify(stand_in, node, span);
@@ -127,15 +73,18 @@ impl<'a> Expander<'a, '_> {
 
     pub(super) fn for_loop(&mut self, for_loop: &'a For) -> Result<(), Stop> {
         let outer = self.scope;
-        if self.shared.unroll {
-            return self
-                .range(&for_loop.start, &for_loop.end)?
-                .try_for_each(|turn| self.turn(for_loop, Expr::Int(turn)));
-        }
         let (start, end) = (
             self.evaluate(&for_loop.start)?,
             self.evaluate(&for_loop.end)?,
         );
+        self.spend(1, for_loop.span)?;
+        // In a script every size is a number, except in a rehearsal.
+        if let (&Expr::Int(start), &Expr::Int(end)) = (&start, &end)
+            && (self.shared.unroll || (self.rehearsal.is_some() && start >= end))
+        {
+            self.spend(length(&(start..end)), for_loop.span)?;
+            return (start..end).try_for_each(|turn| self.turn(for_loop, Expr::Int(turn)));
+        }
         let name = self.shared.library.symbols[for_loop.variable.value].clone();
         let id = LoopId(self.out.loops.len() as u32);
         self.out.loops.push(Loop {
@@ -147,6 +96,9 @@ impl<'a> Expander<'a, '_> {
             end,
             parent: outer.id,
         });
+        if let Some(rehearsal) = &mut self.rehearsal {
+            rehearsal.add_loop(outer, id, for_loop.span);
+        }
         self.scope = Scope {
             depth: outer.depth + 1,
             id: Some(id),
@@ -167,12 +119,6 @@ impl<'a> Expander<'a, '_> {
         Ok(())
     }
 
-    /// A range in a script, where every size is a number.
-    fn range(&mut self, start: &Size, end: &Size) -> Result<Range<i64>, Stop> {
-        let (start, end) = (self.evaluate(start)?, self.evaluate(end)?);
-        Ok(start.to_int().unwrap_or_default()..end.to_int().unwrap_or_default())
-    }
-
     fn evaluate(&mut self, size: &Size) -> Result<Expr, Stop> {
         Ok(match size {
             Size::Int(int) => Expr::Int(*int),
@@ -185,7 +131,8 @@ impl<'a> Expander<'a, '_> {
                 match to_expr(literal.value) {
                     Some(expr) => expr,
                     None => {
-                        let (text, given) = (format!("it is `{}`", literal.value), literal.span);
+                        let (text, given) =
+                            (format!("it is {}", literal.value.quoted()), literal.span);
                         let message = format!(
                             "the size `{}` must be an integer",
                             self.shared.library.symbols[name.value]
@@ -221,10 +168,6 @@ impl<'a> Expander<'a, '_> {
 
     pub(super) fn member(&mut self, member: &Member, span: Span) -> Result<NodeId, Stop> {
         let (family, subscripts) = (self.name(member.family, span), &member.subscripts);
-        let bytes = self.shared.library.symbols[member.family].len()
-            + subscripts.len() * size_of::<Index>();
-        let surcharge = bytes as u64 / limits::BYTES_PER_TERM;
-        self.spend(surcharge, span)?;
         let mut indices = Vec::with_capacity(subscripts.len());
         for subscript in subscripts {
             indices.push(match subscript {
@@ -234,7 +177,13 @@ impl<'a> Expander<'a, '_> {
                 }
             });
         }
-        if !self.shared.unroll || indices.iter().all(|index| matches!(index, Index::At(_))) {
+        let is_run = indices
+            .iter()
+            .any(|index| matches!(index, Index::Range(..)));
+        if is_run && let Some(rehearsal) = &mut self.rehearsal {
+            rehearsal.add_run(self.scope, indices.clone(), member.weight(), span);
+        }
+        if !self.shared.unroll || !is_run {
             return Ok(self.member_at(family, indices, span));
         }
 
@@ -248,7 +197,7 @@ impl<'a> Expander<'a, '_> {
         let count = extents
             .iter()
             .fold(1, |count: u64, extent| count.saturating_mul(extent.1));
-        self.spend(count.saturating_mul(1 + surcharge), span)?;
+        self.spend(count.saturating_mul(member.weight()), span)?;
         let mut members = Vec::new();
         for mut rest in 0..count {
             for (index, &(first, values)) in indices.iter_mut().zip(&extents).rev() {
@@ -257,7 +206,7 @@ impl<'a> Expander<'a, '_> {
             }
             members.push(self.member_at(family, indices.clone(), span));
         }
-        let run = self.fresh(span, Some(Value::Run(members.clone())));
+        let run = self.fresh(span, Some(Value::Run(members[..].into())));
         self.heirs
             .extend(members.into_iter().map(|member| (member, run)));
         Ok(run)
@@ -319,7 +268,7 @@ pub(crate) fn to_expr(literal: &Literal) -> Option<Expr> {
     }
 }
 
-fn length(range: &Range<i64>) -> u64 {
+pub(super) fn length(range: &Range<i64>) -> u64 {
     if range.is_empty() {
         0
     } else {

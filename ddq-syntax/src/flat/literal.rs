@@ -7,6 +7,7 @@ use std::fmt;
 
 use super::{Load, LoopId, Name};
 use crate::RustId;
+use crate::suggest::shortened;
 
 /// The value of an [`Object`](super::Object).
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +67,14 @@ impl Literal {
             "TRUE" | "True" | "true" => Some(Literal::Bool(true)),
             "FALSE" | "False" | "false" => Some(Literal::Bool(false)),
             _ => (text.parse().map(Literal::Int).ok()).or(text.parse().map(Literal::Real).ok()),
+        }
+    }
+
+    /// How a message shows it. Only the start of a long string is read.
+    pub(crate) fn quoted(&self) -> String {
+        match self {
+            Literal::Str(text) => format!("`{:?}`", shortened(text)),
+            other => format!("`{other}`"),
         }
     }
 

@@ -54,9 +54,10 @@ pub(super) fn match_ports(flat: &mut Flat, report: &mut Report) {
         if let Some(ports) = arrange_ports(operator, path, lists, report) {
             [operator.inputs, operator.outputs] =
                 ports.map(|ports| ports.into_iter().map(Some).collect());
-            operator
-                .properties
-                .retain(|property| !names.iter().flatten().any(|name| **name == *property.name));
+            if !operator.properties.is_empty() {
+                let ports: FxHashSet<&str> = names.iter().flatten().copied().collect();
+                (operator.properties).retain(|property| !ports.contains(&*property.name));
+            }
         }
     }
 }

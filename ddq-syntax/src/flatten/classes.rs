@@ -9,8 +9,9 @@ use crate::ast::Key;
 use crate::expand::{Expansion, Site};
 use crate::flat::{InclusionId, Index, Literal, Name, TypeId};
 use crate::nodes::{NodeId, Value};
+use crate::suggest::shortened;
 use crate::symbol::{Symbol, Symbols};
-use crate::{Diagnostic, Report, Span, Spanned};
+use crate::{Diagnostic, Report, Span, Spanned, limits};
 
 #[derive(Default)]
 pub(super) struct Class {
@@ -89,6 +90,14 @@ impl Classes {
         }
         this.note_inclusions(expansion, report);
         this.spread_types(expansion);
+        for extra in this
+            .classes
+            .iter()
+            .filter_map(|class| class.types.get(limits::TYPES))
+        {
+            let message = format!("one object is given more than {} types", limits::TYPES);
+            report.push(Diagnostic::error(message).label(extra.span, ""));
+        }
         this.report_conflicts(expansion, report);
         this
     }
@@ -146,7 +155,7 @@ impl Classes {
                 class.names.insert(
                     0,
                     Spanned {
-                        value: format!("{family}({})", numbers.join(", ")).into(),
+                        value: format!("{}({})", shortened(&family), numbers.join(", ")).into(),
                         span: edge.span,
                     },
                 );
@@ -242,11 +251,7 @@ impl Classes {
             if let Some((family, _)) = self[root].member {
                 self.add_types(root, &self[family].types.clone());
             }
-            if let Some(Spanned {
-                value: Value::Run(members),
-                ..
-            }) = nodes.value(root)
-            {
+            if let Some(members) = nodes.run(root) {
                 let types = self[root].types.clone();
                 members
                     .iter()
@@ -258,7 +263,7 @@ impl Classes {
     fn add_types(&mut self, root: NodeId, types: &[Spanned<TypeId>]) {
         let own = &mut self[root].types;
         for given in types {
-            if own.iter().all(|known| known.value != given.value) {
+            if own.len() <= limits::TYPES && own.iter().all(|known| known.value != given.value) {
                 own.push(*given);
             }
         }

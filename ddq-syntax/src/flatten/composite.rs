@@ -10,7 +10,7 @@ use crate::nodes::{Edge, NodeId};
 use crate::ports::{OBJECT_SETTINGS, set_on_an_operator};
 use crate::suggest::count;
 use crate::symbol::Symbol;
-use crate::{Diagnostic, FileId, Severity, Spanned, near_miss};
+use crate::{Diagnostic, FileId, Severity, Spanned, limits, near_miss};
 
 impl Flattener<'_> {
     pub(super) fn composites(&mut self, composites: &[NodeId]) {
@@ -236,6 +236,11 @@ impl Flattener<'_> {
                 } else {
                     self.flag(edge)
                 };
+                let ports = (after.len() as u64).saturating_mul(first.len() as u64);
+                let Some(left) = self.budget.checked_sub(ports) else {
+                    return self.report.push(limits::too_large(edge.span));
+                };
+                *self.budget = left;
                 for &index in &first {
                     let operator = &mut self.graph.operators[index];
                     match edge.key {

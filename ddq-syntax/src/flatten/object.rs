@@ -4,7 +4,7 @@ use super::{Flattener, warn_if_misspelt};
 use crate::ast::Key;
 use crate::expand::to_expr;
 use crate::flat::{Expr, Family, FamilyId, Literal, Member, Object, ObjectId, Port, Property};
-use crate::nodes::{Edge, NodeId, Value};
+use crate::nodes::{Edge, NodeId};
 use crate::symbol::Symbol;
 use crate::{Diagnostic, Span, Spanned};
 
@@ -62,13 +62,9 @@ impl Flattener<'_> {
 
     /// Appends the ports that a property stands for: one, or the members of a run.
     pub(super) fn ports(&mut self, edge: &Edge, ports: &mut Vec<Port>) {
-        match self.expansion.nodes.value(edge.target) {
-            Some(Spanned {
-                value: Value::Run(members),
-                ..
-            }) => ports.extend(members.iter().map(|&member| self.port(member, edge.span))),
-            _ => ports.push(self.port(edge.target, edge.span)),
-        }
+        let members = self.expansion.nodes.run(edge.target);
+        let nodes = members.unwrap_or(std::slice::from_ref(&edge.target));
+        ports.extend(nodes.iter().map(|&node| self.port(node, edge.span)));
     }
 
     /// A property that the language gives no meaning, unless it holds an operator or a family.
@@ -78,13 +74,7 @@ impl Flattener<'_> {
         if edge.side.is_none() && (class.is_operator || class.is_family) {
             return None;
         }
-        if matches!(
-            self.expansion.nodes.value(edge.target),
-            Some(Spanned {
-                value: Value::Run(_),
-                ..
-            })
-        ) {
+        if self.expansion.nodes.run(edge.target).is_some() {
             self.report.push(
                 Diagnostic::error("a run of members cannot be given by name")
                     .label(edge.span, "")
@@ -126,10 +116,11 @@ impl Flattener<'_> {
                         .label(edge.span, "an operator computes this")
                         .remedy(format!("set it to {kind}, or to a parameter of the script"))
                 }
-                Some(literal) => {
-                    Diagnostic::error(format!("`{name}` must be {kind}, not `{}`", literal.value))
-                        .label(literal.span, "")
-                }
+                Some(literal) => Diagnostic::error(format!(
+                    "`{name}` must be {kind}, not {}",
+                    literal.value.quoted()
+                ))
+                .label(literal.span, ""),
                 None => Diagnostic::error(format!("`{name}` has no value"))
                     .label(edge.span, "")
                     .remedy(format!("set it to {kind}")),

@@ -4,14 +4,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Flattener, warn_if_misspelt};
 use crate::ast::Key;
-use crate::flat::{Literal, Name, Operator, Port, Side, Source};
+use crate::flat::{Literal, Load, Name, Operator, Port, Side, Source};
 use crate::launch::{SIZES, Target};
 use crate::nodes::{Edge, NodeId, Value};
-use crate::suggest::count;
+use crate::suggest::{NEARBY, count};
 use crate::symbol::Symbol;
 use crate::{Diagnostic, Span, Spanned, near_miss};
 
-pub(super) const SETTINGS: [&str; 6] = ["processor", "once", "repeat", "capacity", "after", "rank"];
+const SETTINGS: [&str; 6] = ["processor", "once", "repeat", "capacity", "after", "rank"];
 
 impl Flattener<'_> {
     /// Adds the operator of a class. Returns false if it has no source, and so is a composite.
@@ -19,65 +19,35 @@ impl Flattener<'_> {
         let nodes = &self.expansion.nodes;
         let class = &self.classes[root];
         let path = class.first_inclusion.map(|id| self.graph[id].path.clone());
-        let function = nodes
-            .edge(root, Key::Name(Symbol::F))
-            .and_then(|edge| nodes.literal(edge.target));
-        let (source, source_span, called, missing) = match (nodes.value(root), function) {
-            (
-                Some(Spanned {
-                    value:
-                        Value::Operator {
-                            source,
-                            called,
-                            missing,
-                            ..
-                        },
-                    span,
-                }),
-                _,
-            ) => (source.clone(), *span, *called, *missing),
-            (
-                Some(Spanned {
-                    value: Value::Literal(Literal::Rust(id)),
-                    span,
-                }),
-                _,
-            ) => (Source::Rust(*id), *span, false, false),
-            (
-                Some(Spanned {
-                    value: Value::Literal(Literal::Load(load)),
-                    span,
-                }),
-                _,
-            ) => (
-                Source::Basic {
-                    function: load.clone(),
-                    path,
-                },
-                *span,
-                false,
-                false,
-            ),
-            (
-                None,
-                Some(Spanned {
-                    value: Literal::Load(load),
-                    span,
-                }),
-            ) => (
-                Source::Basic {
-                    function: load.clone(),
-                    path,
-                },
-                span,
-                false,
-                false,
-            ),
-            (Some(value), _) => {
-                self.not_an_operator(root, value);
-                return true;
+        let basic = |function: &Load| Source::Basic {
+            function: function.clone(),
+            path,
+        };
+        let (source, source_span, called, missing) = match nodes.value(root) {
+            Some(given) => match &given.value {
+                Value::Operator {
+                    source,
+                    called,
+                    missing,
+                    ..
+                } => (source.clone(), given.span, *called, *missing),
+                Value::Literal(Literal::Rust(id)) => (Source::Rust(*id), given.span, false, false),
+                Value::Literal(Literal::Load(load)) => (basic(load), given.span, false, false),
+                _ => {
+                    self.not_an_operator(root, given);
+                    return true;
+                }
+            },
+            None => {
+                let function = nodes.edge(root, Key::Name(Symbol::F));
+                match function.and_then(|edge| nodes.literal(edge.target)) {
+                    Some(Spanned {
+                        value: Literal::Load(load),
+                        span,
+                    }) => (basic(load), span, false, false),
+                    _ => return false,
+                }
             }
-            (None, _) => return false,
         };
         let loader = class.first_inclusion.map(|id| &self.graph[id]);
         let (span, within) = match (class.site, loader) {
@@ -267,7 +237,7 @@ impl Flattener<'_> {
     /// Appends the objects of an `after`. Setting it twice looks like waiting for both objects,
     /// but makes them one.
     pub(super) fn after(&mut self, edge: &Edge, ports: &mut Vec<Port>) {
-        let mut names = (self.classes[self.class(edge)].names.iter())
+        let mut names = (self.classes[self.class(edge)].names.iter().take(NEARBY))
             .filter(|name| name.span.file == edge.span.file);
         if edge.read
             && let Some(first) = names.next()
@@ -310,7 +280,7 @@ impl Flattener<'_> {
         {
             let declared = edges
                 .iter()
-                .take(256)
+                .take(NEARBY)
                 .filter(|other| other.declared && !edge.declared);
             let known: Vec<&str> = declared
                 .filter_map(|other| Some(&**self.key_name(other)?))

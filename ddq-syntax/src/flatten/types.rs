@@ -5,6 +5,8 @@ use crate::expand::{Shared, expand};
 use crate::flat::Type;
 use crate::{Diagnostic, Spanned, limits};
 
+const PROPERTIES: [&str; 5] = ["new", "del", "ser", "deser", "size"];
+
 pub(super) fn types(shared: &mut Shared<'_>) -> Option<Vec<Type>> {
     let (mut types, mut aliases) = (Vec::new(), Vec::new());
     let symbols = &shared.library.symbols;
@@ -16,12 +18,10 @@ pub(super) fn types(shared: &mut Shared<'_>) -> Option<Vec<Type>> {
             Classes::new(&expansion, symbols, true, shared.report);
             for edge in nodes.edges(root) {
                 if let (Some(name), Some(literal)) = (edge.key.name(), nodes.literal(edge.target)) {
-                    warn_if_misspelt(
-                        edge,
-                        &symbols[name],
-                        &["new", "del", "ser", "deser", "size"],
-                        shared.report,
-                    );
+                    if !PROPERTIES.contains(&&*symbols[name]) {
+                        warn_if_misspelt(edge, &symbols[name], &PROPERTIES, shared.report);
+                        continue;
+                    }
                     properties.push((
                         symbols[name].clone(),
                         Spanned {

@@ -1,5 +1,7 @@
 //! A kernel's parameter list, as OpenCL C writes it.
 
+use rustc_hash::FxHashSet;
+
 use super::{SETTINGS, SIZES};
 
 /// The type of a value or of a buffer's elements.
@@ -39,7 +41,7 @@ impl Scalar {
     }
 
     /// Its name in OpenCL C.
-    pub fn c_name(self) -> &'static str {
+    fn c_name(self) -> &'static str {
         SCALARS[self as usize].1
     }
 
@@ -88,7 +90,7 @@ pub(super) fn parse(list: &str) -> Result<Vec<Parameter>, String> {
     if matches!(list.trim(), "" | "void") {
         return Ok(Vec::new());
     }
-    let mut parameters: Vec<Parameter> = Vec::new();
+    let (mut parameters, mut names) = (Vec::new(), FxHashSet::default());
     for (index, text) in list.split(',').enumerate() {
         let place = || format!("parameter {}, `{}`", index + 1, text.trim().escape_debug());
         let parameter = parameter(text).map_err(|why| format!("{}: {why}", place()))?;
@@ -99,7 +101,7 @@ pub(super) fn parse(list: &str) -> Result<Vec<Parameter>, String> {
                 place()
             ));
         }
-        if parameters.iter().any(|earlier| earlier.name == name) {
+        if !names.insert(name.to_owned()) {
             return Err(format!("{}: an earlier one has that name", place()));
         }
         parameters.push(parameter);

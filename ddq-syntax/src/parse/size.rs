@@ -25,6 +25,7 @@ impl Parser<'_> {
         loop {
             let start = self.size()?;
             subscripts.push(if self.eat("..") {
+                self.file.repeats = true;
                 Subscript::Range(start, self.size()?)
             } else {
                 Subscript::At(start)

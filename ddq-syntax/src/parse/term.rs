@@ -28,7 +28,6 @@ impl Parser<'_> {
 
     pub(super) fn term_or_run(&mut self, what: &str) -> Parsed<Term> {
         let first = self.span();
-        self.file.terms += 1;
         // The older `1<f`.
         let mut output = None;
         if let (Kind::Number(number), true, Kind::Name(_)) =
@@ -43,12 +42,13 @@ impl Parser<'_> {
             self.keys(&mut keys)?;
         }
         keys.extend(output);
-        self.file.terms += keys.len().saturating_sub(1) as u64;
-        Ok(Term {
+        let term = Term {
             base,
             keys: keys.into(),
             span: self.since(first),
-        })
+        };
+        self.file.terms += term.weight();
+        Ok(term)
     }
 
     /// What stands right of `:=`.
@@ -125,7 +125,9 @@ impl Parser<'_> {
             return Ok(Base::Name(name));
         }
         let word = &self.symbols[name];
-        if let Some(loader) = near_miss(word, LOADERS).filter(|_| word.contains('_')) {
+        if word.contains('_')
+            && let Some(loader) = near_miss(word, LOADERS)
+        {
             return fail(
                 Diagnostic::error(format!("`{word}` is not a loader"))
                     .label(span, "")
@@ -365,6 +367,8 @@ fn port(side: Side, number: &str, span: Span) -> Parsed<Key> {
 fn check_path(path: &str, span: Span) -> Parsed<()> {
     let fault = if path.is_empty() {
         return fail(Diagnostic::error("this loader has no path").label(span, ""));
+    } else if path.len() > limits::WORD {
+        return fail(limits::too_long("path", span));
     } else if path.split(['/', '\\']).any(|part| part == "..") {
         "a path may not contain `..`"
     } else if path.starts_with(['/', '\\']) || path.as_bytes().get(1) == Some(&b':') {

@@ -222,6 +222,9 @@ fn a_fault_in_a_file_is_anchored_at_its_loader() {
     assert_eq!(loaded.sources.locate(span).unwrap().to_string(), "bad:1:28");
     assert_eq!(
         loaded.sources.anchor(span),
-        Span::token(3).to(Span::token(6))
+        Span {
+            end: 7,
+            ..Span::token(3)
+        }
     );
 }
