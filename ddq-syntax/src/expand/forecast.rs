@@ -96,8 +96,13 @@ pub(crate) fn forecast(library: &Library, arguments: &[(String, String)]) -> Res
     let mut shared = Shared::new(library, false, &mut report);
     let (mut left, mut allowance) = (limits::TERMS, ALLOWANCE);
     for unit in outermost_units(library) {
+        let Unit { file, terms, .. } = &library.units[unit];
         if is_plain(&library.units[unit]) {
-            left = left.saturating_sub(library.units[unit].terms);
+            // Only the main file may define nothing, and the parser has held it to the limit.
+            if let Some(span) = file.newop.or(file.newtype).filter(|_| *terms > left) {
+                return Err(span);
+            }
+            left = left.saturating_sub(*terms);
             continue;
         }
         let mut expander = Expander::new(&mut shared, unit);

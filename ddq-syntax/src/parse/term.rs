@@ -48,6 +48,10 @@ impl Parser<'_> {
             span: self.since(first),
         };
         self.file.terms += term.weight();
+        if self.file.terms > limits::TERMS {
+            self.at = self.lexemes.len();
+            return fail(limits::too_large(term.span));
+        }
         Ok(term)
     }
 
