@@ -239,6 +239,15 @@ impl Context {
         self.elsewhere = Some(elsewhere);
     }
 
+    /// Has the run wait for `backlog` before it returns. If it will not, the firing must wait itself.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn leave_to_finish(&self, backlog: &'static dyn crate::backlog::Backlog) -> bool {
+        (self.signal.backlogs.get())
+            .inspect(|all| all.add(backlog))
+            .is_some()
+    }
+
     /// Ends the run with an error that is worded already.
     #[doc(hidden)]
     pub fn end_run(&self, error: crate::error::Error) {

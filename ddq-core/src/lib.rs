@@ -42,6 +42,7 @@
 #![warn(missing_docs)]
 
 pub mod analysis;
+mod backlog;
 mod check;
 mod clock;
 #[allow(missing_docs, reason = "exported only by `raw`")]
@@ -102,6 +103,7 @@ pub use typed::{
 pub mod raw {
     #[cfg(ddq_loom)]
     pub use crate::clock::model::ring_next_alarm;
+    pub use crate::backlog::Backlog;
     pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::engine::{Arrival, Elsewhere, Remote, Trip, next_firing_is_prompt};

@@ -1,9 +1,10 @@
 //! How a run learns that it must end, or look up from its work.
 
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::backlog::Backlogs;
 use crate::clock;
 use crate::error::{Error, ErrorKind, discard};
 use crate::options::Options;
@@ -27,6 +28,8 @@ pub(crate) struct Signal {
     on_ending: Option<OnEnding>,
     /// The run's threads, for its operators to see.
     pub(crate) threads: usize,
+    /// Set if the run will wait for them.
+    pub(crate) backlogs: OnceLock<Backlogs>,
 }
 
 impl Signal {

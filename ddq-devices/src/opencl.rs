@@ -1,16 +1,18 @@
 //! Kernels on OpenCL devices.
 //!
-//! A firing enqueues its kernel and waits for that event, on a thread outside the pool. So no work
-//! is ever pending on a buffer that an object holds, and a failure is that of the right operator.
+//! A firing only enqueues its kernel, so the device has the next one before it needs it. A device
+//! has one queue, which keeps its commands in order: whatever uses a buffer comes after the kernel
+//! that wrote it. Downloads and the end of a run wait for the kernels, and report their failures.
 
 mod devices;
+mod flight;
 mod memory;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{io, ptr};
 
 use ddq_core::Context;
-use ddq_core::raw::Cause;
+use ddq_core::raw::{Backlog, Cause};
 use ddq_syntax::launch::{Launch, Parameter, Passing, Scalar};
 use opencl3::error_codes::ClError;
 use opencl3::kernel::{self, Kernel};
@@ -31,6 +33,8 @@ fn failed(what: &str) -> impl Fn(ClError) -> io::Error {
 
 pub(crate) struct Compiled {
     device: &'static Open,
+    /// The kernel and its file, for a failure that shows after the firing.
+    name: Arc<str>,
     /// Its arguments are state, from the time they are set until it is enqueued.
     kernel: Mutex<Kernel>,
     /// The local memory that is left for arguments.
@@ -62,6 +66,7 @@ impl Compiled {
             .map_err(refused)?;
         Ok(Self {
             device,
+            name: format!("kernel `{name}` of {}", file.name).into(),
             kernel: Mutex::new(kernel),
             local_room: (device.device.local_mem_size().map_err(refused)?).saturating_sub(taken),
             _program: program,
@@ -151,7 +156,7 @@ fn compare(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
 }
 
 impl Runner for Compiled {
-    fn run(&self, arguments: Vec<Argument>, sizes: &Sizes, _: &Context) -> Result<(), Cause> {
+    fn run(&self, arguments: Vec<Argument>, sizes: &Sizes, context: &Context) -> Result<(), Cause> {
         enum Ready<'a> {
             Value(&'a [u8]),
             Local(usize),
@@ -160,6 +165,8 @@ impl Runner for Compiled {
         if sizes.global.contains(&0) {
             return Ok(());
         }
+        // A kernel that writes no buffer is there to print, which others may be ordered after.
+        let writes = (arguments.iter()).any(|argument| matches!(argument, Argument::Write(_)));
         let (mut ready, mut local_room) = (Vec::new(), Some(self.local_room));
         for argument in arguments {
             ready.push(match argument {
@@ -213,7 +220,12 @@ impl Runner for Compiled {
             )
         };
         drop(kernel);
-        let event = event.map_err(failed("launch the kernel"))?;
-        Ok(event.wait().map_err(failed("finish the kernel"))?)
+        let Open { queue, flight, .. } = self.device;
+        let event = event.map_err(|error| self.device.fault("launch the kernel", error))?;
+        let is_left = writes && context.leave_to_finish(flight);
+        let flushed = queue.flush();
+        flight.add(event, self.name.clone())?;
+        flushed.map_err(|error| self.device.fault("start the kernel", error))?;
+        if is_left { Ok(()) } else { flight.finish() }
     }
 }

@@ -1,5 +1,8 @@
 //! The front end of DDQ: text or macro tokens in, a flat graph with spans out.
 //!
+//! This crate is a part of `ddq-macros` and `ddq-script`. It has no public interface: any item may
+//! change in any release.
+//!
 //! [`load`] parses a graph, includes the files that it names through a [`Resolver`], unifies
 //! everything that `=` and the port lists equate, and reports every fault that can be found
 //! without knowing an operator's signature. The result is a [`Flat`].
@@ -8,7 +11,7 @@
 //! gathers the files, `expand` turns statements into equalities between `nodes`, `flatten` reads
 //! the solution off as operators and objects, and `check` looks at how they are connected.
 
-#![warn(missing_docs)]
+#![doc(hidden)]
 
 mod ast;
 mod check;

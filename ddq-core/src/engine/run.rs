@@ -8,11 +8,12 @@ use super::frame::Held;
 use super::gate::Gate;
 use super::task::Task;
 use super::worker::{Scratch, Worker};
+use crate::backlog::Backlogs;
 use crate::clock;
-use crate::error::Error;
+use crate::error::{Error, catch};
 use crate::observe::{self, Ledger};
 use crate::options::Options;
-use crate::plan::Plans;
+use crate::plan::{Plan, Plans};
 use crate::pool::{self, Pool};
 use crate::shake::Shake;
 use crate::signal::{Signal, TICK};
@@ -74,12 +75,32 @@ pub(crate) unsafe fn run(
         succeeded: Mutex::new(false),
         pool,
     });
+    // A recorded firing must take as long as its work does.
+    let backlogs = (session.is_none()).then(|| run.signal.backlogs.get_or_init(Backlogs::default));
     let mut call = Box::<Task>::default();
     call.ports.extend_from_slice(ports);
     Worker::serve_as_caller(run.clone(), call);
-    match *lock(&run.succeeded) {
-        true => Ok(()),
-        false => Err(run.signal.error().expect("a run that fails has an error")),
+    let succeeded = *lock(&run.succeeded);
+    match backlogs.map_or(Ok(()), Backlogs::finish) {
+        Ok(()) if succeeded => return Ok(()),
+        Ok(()) => {}
+        Err(error) => run.signal.end(error),
+    }
+    if succeeded {
+        // SAFETY: the run has written its results.
+        unsafe { drop_results(&plans.graphs[0], ports) };
+    }
+    Err(run.signal.error().expect("a run that fails has an error"))
+}
+
+/// A run that fails gives no results to its caller.
+///
+/// # Safety
+/// `ports` are those of the run, and each result has been written.
+pub(super) unsafe fn drop_results(plan: &Plan, ports: &[*mut u8]) {
+    for (&result, &value) in (plan.draft.results.iter()).zip(&ports[plan.parameters.len()..]) {
+        // SAFETY: as the caller promises.
+        let _ = catch(|| unsafe { plan.object(result).ty.drop_in_place(value) });
     }
 }
 

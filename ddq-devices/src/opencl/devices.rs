@@ -10,6 +10,7 @@ use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::get_platforms;
 
 use super::failed;
+use super::flight::Flight;
 use super::memory::Spares;
 
 const VARIABLE: &str = "DDQ_OPENCL_DEVICE";
@@ -60,7 +61,16 @@ pub(super) struct Open {
     pub device: Device,
     pub context: Context,
     pub queue: CommandQueue,
+    pub flight: Flight,
     pub spares: Spares,
+}
+
+impl Open {
+    /// The error of a command, which may only be the echo of an earlier kernel's.
+    pub fn fault(&self, what: &str, error: ClError) -> io::Error {
+        let earlier = self.flight.wait_for_first(self.flight.count()).err();
+        earlier.unwrap_or_else(|| failed(what)(error))
+    }
 }
 
 fn found() -> io::Result<&'static [Found]> {
@@ -127,6 +137,7 @@ pub(super) fn open(choice: Option<&str>) -> io::Result<&'static Open> {
             device: *device,
             context,
             queue,
+            flight: Flight::default(),
             spares: Spares::default(),
         })
     });

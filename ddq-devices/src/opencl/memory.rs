@@ -97,7 +97,7 @@ impl Device for &'static Open {
                 self.queue
                     .enqueue_write_buffer(&mut copy.buffer, CL_BLOCKING, 0, bytes, &[])
             }
-            .map_err(failed("upload a buffer"))?;
+            .map_err(|error| self.fault("upload a buffer", error))?;
         }
         Ok(Arc::new(copy))
     }
@@ -105,6 +105,7 @@ impl Device for &'static Open {
 
 impl DeviceCopy for OnDevice {
     fn download(&self, bytes: &mut [u8]) -> io::Result<()> {
+        let earlier = self.device.flight.count();
         if !bytes.is_empty() {
             // SAFETY: the driver checks the size, and the call returns when it has written `bytes`.
             unsafe {
@@ -112,9 +113,9 @@ impl DeviceCopy for OnDevice {
                     .queue
                     .enqueue_read_buffer(&self.buffer, CL_BLOCKING, 0, bytes, &[])
             }
-            .map_err(failed("download a buffer"))?;
+            .map_err(|error| self.device.fault("download a buffer", error))?;
         }
-        Ok(())
+        self.device.flight.wait_for_first(earlier)
     }
 
     fn duplicate(&self) -> io::Result<Arc<dyn DeviceCopy>> {
@@ -125,7 +126,7 @@ impl DeviceCopy for OnDevice {
                 queue.enqueue_copy_buffer(&self.buffer, &mut copy.buffer, 0, 0, self.size, &[])
             }
             .and_then(|event| event.wait())
-            .map_err(failed("copy a buffer"))?;
+            .map_err(|error| self.device.fault("copy a buffer", error))?;
         }
         Ok(Arc::new(copy))
     }

@@ -1,4 +1,5 @@
 //! Kernels in `ddq!`.
 
+mod backlog;
 mod opencl;
 mod ventus;

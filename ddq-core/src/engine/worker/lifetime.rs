@@ -3,9 +3,10 @@
 use super::Worker;
 use crate::engine::frame::{CallSite, Held};
 use crate::engine::report;
+use crate::engine::run::drop_results;
 use crate::engine::task::Task;
 use crate::engine::watch::Watch;
-use crate::error::{catch, discard};
+use crate::error::discard;
 use crate::kernel::Outcome;
 use crate::plan::Plan;
 use crate::sync::lock;
@@ -90,15 +91,8 @@ impl Worker {
 
         self.report_drop_panic(plan, held);
         if is_root && outcome.is_some() {
-            for (&result, &value) in plan
-                .draft
-                .results
-                .iter()
-                .zip(&call.ports[plan.parameters.len()..])
-            {
-                // SAFETY: each result has been written, and a run that fails gives none to its caller.
-                let _ = catch(|| unsafe { plan.object(result).ty.drop_in_place(value) });
-            }
+            // SAFETY: there is an outcome, so each result has been written.
+            unsafe { drop_results(plan, &call.ports) };
             return None;
         }
         outcome

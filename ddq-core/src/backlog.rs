@@ -1,0 +1,38 @@
+//! Work that firings have begun and left to a device, and that their run must not outlive.
+
+use std::sync::Mutex;
+
+use crate::error::{Cause, Error, ErrorKind, Problem};
+use crate::sync::lock;
+
+/// A device's queue.
+pub trait Backlog: Sync {
+    /// Waits for all that is in it now.
+    fn finish(&self) -> Result<(), Cause>;
+}
+
+/// Those of one run.
+#[derive(Default)]
+pub(crate) struct Backlogs(Mutex<Vec<&'static dyn Backlog>>);
+
+impl Backlogs {
+    pub(crate) fn add(&self, backlog: &'static dyn Backlog) {
+        let mut all = lock(&self.0);
+        if !all.iter().any(|known| std::ptr::addr_eq(*known, backlog)) {
+            all.push(backlog);
+        }
+    }
+
+    /// Waits for all of them, and gives the first failure.
+    pub(crate) fn finish(&self) -> Result<(), Error> {
+        let all = std::mem::take(&mut *lock(&self.0));
+        let ended = all.iter().map(|backlog| backlog.finish());
+        ended
+            .reduce(Result::and)
+            .unwrap_or(Ok(()))
+            .map_err(|cause| {
+                let problem = Problem::new(cause.to_string());
+                Error::new(ErrorKind::Operator, vec![problem], Some(cause))
+            })
+    }
+}
