@@ -106,7 +106,9 @@ pub mod raw {
     pub use crate::backlog::Backlog;
     pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
-    pub use crate::engine::{Arrival, Elsewhere, Remote, Trip, next_firing_is_prompt};
+    pub use crate::engine::{
+        Arrival, Elsewhere, Idle, Remote, Returned, Trip, next_firing_is_prompt,
+    };
     pub use crate::error::{Cause, Problem, catch};
     pub use crate::failure::with_sources;
     pub use crate::kernel::{Kernel, Outcome};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crate::engine::Idle;
 use crate::error::{Error, ErrorKind};
 use crate::observe::Recorder;
 use crate::shake::Shake;
@@ -29,7 +30,7 @@ pub struct Options {
     pub(crate) is_part: bool,
 }
 
-pub(crate) type WhileIdle = Arc<dyn Fn() -> Duration + Send + Sync>;
+pub(crate) type WhileIdle = Arc<dyn Fn() -> Idle + Send + Sync>;
 
 impl Options {
     /// The defaults.
@@ -92,9 +93,9 @@ impl Options {
         self.call_depth.unwrap_or(1 << 20)
     }
 
-    /// Has the caller's thread call `poll` whenever it has no job, and then sleep for at most the time returned.
+    /// Has the caller's thread call `poll` whenever it has no job, and do as that says.
     #[doc(hidden)]
-    pub fn while_idle(mut self, poll: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
+    pub fn while_idle(mut self, poll: impl Fn() -> Idle + Send + Sync + 'static) -> Self {
         self.while_idle = Some(Arc::new(poll));
         self
     }

@@ -95,9 +95,9 @@ impl<'a> Survey<'a> {
 }
 
 impl Draft {
-    /// Sets `rank` on the nodes of these indices, unless they have one. One process ignores it.
-    pub fn set_rank(&mut self, nodes: std::ops::Range<usize>, rank: u32) {
-        (self.ranks).extend(nodes.map(|node| (NodeId(node as u32), rank)));
+    /// Sets `rank` on these nodes, unless they have one. One process ignores it.
+    pub fn set_rank(&mut self, nodes: impl Iterator<Item = NodeId>, rank: u32) {
+        self.ranks.extend(nodes.map(|node| (node, rank)));
     }
 
     /// Gives an object another type.

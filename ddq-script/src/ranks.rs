@@ -15,6 +15,7 @@ mod handle;
 mod layout;
 mod message;
 mod native;
+mod pace;
 mod place;
 mod plan;
 mod proxy;
@@ -28,7 +29,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{Scope, Thread};
-use std::time::Instant;
 
 use ddq_core::Options;
 use ddq_syntax::Diagnostic;
@@ -40,6 +40,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Script, launcher};
 use conductor::Conductor;
 use message::Rank;
+use pace::{Core, Lull};
 use plan::Plan;
 use station::Station;
 
@@ -275,12 +276,12 @@ impl Job {
             return Err(refusal("a rank has left the job".into()));
         }
         let mut all = vec![0; 4 * self.communicator.size() as usize];
-        let (own, start) = ([stance as u64, a, b, c], Instant::now());
+        let (own, mut lull) = ([stance as u64, a, b, c], Lull::default());
         mpi::request::scope(|scope| {
             let mut request =
                 (self.communicator).immediate_all_gather_into(scope, &own[..], &mut all[..]);
             while let Err(unfinished) = request.test() {
-                std::thread::sleep(station::nap_after(start.elapsed()));
+                std::thread::sleep(lull.nap(Core::Idle, false));
                 request = unfinished;
             }
         });

@@ -1,4 +1,8 @@
 //! The operators and graphs of the larger examples, for their programs, tests and benchmarks.
+//!
+//! They are there to be read and copied. Any item may change in any release.
+
+#![doc(hidden)]
 
 #[cfg(feature = "faer")]
 pub mod cholesky;

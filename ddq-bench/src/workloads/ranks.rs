@@ -1,26 +1,33 @@
-//! Two ranks of one thread on this machine. This program starts itself under `mpirun` for each row.
+//! Two ranks of one thread on this machine. This program starts itself under `mpirun` for each workload.
 
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ddq_core::{Options, ddq_op};
 use ddq_script::{Loader, Ranks, Script};
 use examples as _;
-use mpi::Threading;
+use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Source};
 
 use super::Family;
 use crate::bench::{Bench, Row};
 use crate::goals::{Goal, ratio};
+use crate::turns::timed;
 
 pub const FAMILY: Family = Family {
     workloads: &["ranks/farm", "ranks/8B", "ranks/8MiB"],
     run,
 };
 
-/// Names the engine, in a process that is a rank.
-const ENGINE: &str = "DDQ_BENCH_ENGINE";
+/// Names MPI's threading level, in a process that is a rank.
+const LEVEL: &str = "DDQ_BENCH_MPI_LEVEL";
+
+/// Shared memory and the loopback interface only.
+const MPIRUN: &str = "--allow-run-as-root --oversubscribe -n 2 --mca pml ob1 --mca osc sm \
+    --mca btl self,vader --mca oob_tcp_if_include lo";
+
+const TURNS: usize = 15;
 
 const SOLVES: usize = 12;
 const FARM: &str = "
@@ -98,23 +105,18 @@ fn script(workload: &str) -> (Script, usize) {
 }
 
 fn run(bench: &mut Bench, workload: &str) {
-    match std::env::var(ENGINE).as_deref() {
-        Ok("ddq") => as_ddq_rank(workload),
-        Ok("mpi-single") => as_bare_rank(workload, Threading::Single),
-        Ok(_) => as_bare_rank(workload, Threading::Multiple),
+    match std::env::var(LEVEL).as_deref() {
+        Ok("single") => as_single_threaded_rank(workload),
+        Ok(_) => as_rank(workload),
         Err(_) => return launch_all(bench, workload),
     }
     std::process::exit(0)
 }
 
 fn launch_all(bench: &mut Bench, workload: &str) {
-    let ddq = launch(bench, workload, "ddq");
+    launch(bench, workload, "multiple");
+    let ddq = bench.ns(workload, "ddq", 2);
     if workload == "ranks/farm" {
-        let (script, solves) = script(workload);
-        bench.time_on(workload, "one", 1, solves, || {
-            script.run(&Options::new().threads(1)).unwrap();
-            CHECKSUM.swap(0, Ordering::Relaxed)
-        });
         let gain = ratio(bench.ns(workload, "one", 1), ddq);
         return bench.goal(
             workload,
@@ -123,75 +125,95 @@ fn launch_all(bench: &mut Bench, workload: &str) {
             Goal::AtLeast(1.7),
         );
     }
-    for engine in ["mpi-single", "mpi-multi"] {
-        let cost = ratio(ddq, launch(bench, workload, engine));
+    launch(bench, workload, "single");
+    for engine in ["mpi-multi", "mpi-single"] {
+        let cost = ratio(ddq, bench.ns(workload, engine, 2));
         bench.goal(workload, format!("ddq / {engine}"), cost, Goal::AtMost(2.0));
     }
 }
 
-/// Adds the row of a job, and gives its figure.
-fn launch(bench: &mut Bench, workload: &str, engine: &str) -> Option<f64> {
-    let output = Command::new("mpirun")
-        .args(["--allow-run-as-root", "--oversubscribe", "-n", "2"])
-        .args([
-            "--mca",
-            "pml",
-            "ob1",
-            "--mca",
-            "osc",
-            "sm",
-            "--mca",
-            "btl",
-            "self,vader",
-        ])
-        .args(["--mca", "oob_tcp_if_include", "lo"])
-        .arg(std::env::current_exe().ok()?)
-        .arg(workload)
-        .env(ENGINE, engine)
-        .stderr(std::process::Stdio::inherit())
-        .output()
-        .inspect_err(|cause| eprintln!("error: cannot start mpirun: {cause}"))
-        .ok()?;
-    let text = String::from_utf8(output.stdout).ok()?;
-    let (ns, checksum) = text.trim().split_once(' ')?;
-    bench.add(Row {
-        workload: workload.to_owned(),
-        engine: engine.to_owned(),
-        threads: 2,
-        ns: ns.parse().ok()?,
-        checksum: checksum.parse().ok()?,
+/// Adds the rows of a job.
+fn launch(bench: &mut Bench, workload: &str, level: &str) {
+    let job = std::env::current_exe().and_then(|program| {
+        Command::new("mpirun")
+            .args(MPIRUN.split(' '))
+            .arg(program)
+            .arg(workload)
+            .env(LEVEL, level)
+            .stderr(std::process::Stdio::inherit())
+            .output()
     });
-    ns.parse().ok()
+    let text = match job {
+        Ok(job) if job.status.success() => String::from_utf8_lossy(&job.stdout).into_owned(),
+        Ok(job) => return bench.fault(format!("{workload}: mpirun ended with {}", job.status)),
+        Err(cause) => return eprintln!("{workload}: cannot start mpirun: {cause}"),
+    };
+    let row = |line: &str| {
+        let mut words = line.split(' ');
+        let engine = words.next()?;
+        Some(Row {
+            workload: workload.to_owned(),
+            engine: engine.to_owned(),
+            threads: if engine == "one" { 1 } else { 2 },
+            ns: words.next()?.parse().ok()?,
+            checksum: words.next()?.parse().ok()?,
+        })
+    };
+    text.lines().filter_map(row).for_each(|row| bench.add(row));
 }
 
-/// Prints the best of some runs, on rank 0.
-fn report(is_first: bool, count: usize, runs: usize, mut run: impl FnMut() -> u64) {
-    let (mut best, mut checksum) = (Duration::MAX, 0);
-    for _ in 0..runs {
-        let start = Instant::now();
-        checksum = run();
-        best = best.min(start.elapsed());
+/// Prints each engine's best time, on rank 0. They take turns, so that a busy spell of the host affects all alike.
+fn report(count: usize, engines: &mut [(&str, &mut dyn FnMut() -> u64)]) {
+    let mut best = vec![(Duration::MAX, 0); engines.len()];
+    for _ in 0..TURNS {
+        for ((_, run), best) in engines.iter_mut().zip(&mut best) {
+            *best = timed(run).min(*best);
+        }
     }
-    if is_first {
-        println!("{} {checksum}", best.as_nanos() as f64 / count as f64);
+    if SimpleCommunicator::world().rank() == 0 {
+        for ((engine, _), (time, checksum)) in engines.iter().zip(best) {
+            println!(
+                "{engine} {} {checksum}",
+                time.as_nanos() as f64 / count as f64
+            );
+        }
     }
 }
 
-fn as_ddq_rank(workload: &str) {
+fn as_rank(workload: &str) {
     let (mut ranks, (script, count)) = (Ranks::join().unwrap(), script(workload));
-    let runs = if count == SOLVES { 2 } else { 7 };
-    report(ranks.rank() == 0, count, runs, || {
-        ranks.run(&script, &Options::new().threads(1)).unwrap();
+    let (options, is_first) = (Options::new().threads(1), ranks.rank() == 0);
+    let mut together = || {
+        ranks.run(&script, &options).unwrap();
         CHECKSUM.swap(0, Ordering::Relaxed)
-    });
+    };
+    let mut alone = || {
+        is_first.then(|| script.run(&options).unwrap());
+        CHECKSUM.swap(0, Ordering::Relaxed)
+    };
+    match workload {
+        "ranks/farm" => report(count, &mut [("ddq", &mut together), ("one", &mut alone)]),
+        _ => report(
+            count,
+            &mut [("ddq", &mut together), ("mpi-multi", &mut bare(workload))],
+        ),
+    }
+}
+
+fn as_single_threaded_rank(workload: &str) {
+    let _universe = mpi::initialize().unwrap();
+    report(
+        rally(workload).1,
+        &mut [("mpi-single", &mut bare(workload))],
+    );
 }
 
 /// `MPI_Send` and `MPI_Recv` on one buffer.
-fn as_bare_rank(workload: &str, threading: Threading) {
-    let (universe, _) = mpi::initialize_with_threading(threading).unwrap();
-    let (world, (words, crossings)) = (universe.world(), rally(workload));
-    let (other, mut x) = (world.process_at_rank(1 - world.rank()), new_buffer(words));
-    report(world.rank() == 0, crossings, 7, || {
+fn bare(workload: &str) -> impl FnMut() -> u64 + use<> {
+    let (world, (words, crossings)) = (SimpleCommunicator::world(), rally(workload));
+    let mut x = new_buffer(words);
+    move || {
+        let other = world.process_at_rank(1 - world.rank());
         x[0] = 0;
         for crossing in 0..crossings {
             if crossing % 2 == world.rank() as usize {
@@ -202,5 +224,5 @@ fn as_bare_rank(workload: &str, threading: Threading) {
             }
         }
         x[0]
-    });
+    }
 }

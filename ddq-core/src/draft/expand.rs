@@ -43,6 +43,8 @@ impl Draft {
         for &(a, b) in &inner.shares {
             self.shares.push((objects[a.index()], objects[b.index()]));
         }
+        let moved = |&(node, rank): &(NodeId, u32)| (NodeId(index(first_node) + node.0), rank);
+        self.ranks.extend(inner.ranks.iter().map(moved));
         self.fusions.extend(inner.fusions.iter().map(|fusion| {
             Fusion {
                 nodes: (fusion

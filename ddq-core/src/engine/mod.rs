@@ -24,4 +24,4 @@ mod worker;
 
 pub use blocking::next_firing_is_prompt;
 pub(crate) use run::run;
-pub use trip::{Arrival, Elsewhere, Remote, Trip};
+pub use trip::{Arrival, Elsewhere, Idle, Remote, Returned, Trip};

@@ -70,13 +70,32 @@ impl Trip {
         self.run.ledger.is_some()
     }
 
-    /// Has the firing completed on a thread of this kind.
+    /// Says how to complete the firing.
     ///
     /// # Safety
     /// `arrival` keeps to the kernel's signature.
-    pub unsafe fn arrive(self, placement: Placement, arrival: Arrival) {
-        let Self { run, mut task } = self;
-        task.arrival = Some(arrival);
+    pub unsafe fn turn_back(mut self, arrival: Arrival) -> Returned {
+        self.task.arrival = Some(arrival);
+        Returned(self)
+    }
+}
+
+/// A trip that only needs a thread.
+#[must_use = "a trip must arrive"]
+pub struct Returned(pub(super) Trip);
+
+/// What the caller's thread is to do when it has no job.
+pub enum Idle {
+    /// Sleep for at most this long.
+    Nap(Duration),
+    /// Complete a trip of its run.
+    Complete(Returned),
+}
+
+impl Returned {
+    /// Has the firing completed on a thread of this kind.
+    pub fn arrive(self, placement: Placement) {
+        let Trip { run, task } = self.0;
         let unsent = match placement {
             Placement::Blocking => send_outside(&run, task),
             Placement::Pool => Some(task),

@@ -11,6 +11,7 @@ use super::report;
 use super::run::{Job, Run};
 use super::sweeping::Sweeper;
 use super::task::Task;
+use super::trip::{Idle, Returned, Trip};
 use super::watch::Stopwatch;
 use crate::error::{Cause, Error, ErrorKind};
 use crate::kernel::Context;
@@ -76,9 +77,13 @@ impl Worker {
             while !worker.run.crew.is_over() {
                 worker.work_while_jobs_come(CALLER);
                 if let Some(poll) = &worker.run.while_idle {
-                    let nap = poll();
-                    if !nap.is_zero() {
-                        worker.run.crew.sleep(Some(nap));
+                    match poll() {
+                        Idle::Complete(Returned(Trip { run, task })) => {
+                            assert!(Arc::ptr_eq(&run, &worker.run), "it is another run's trip");
+                            worker.perform(Job::Task(task));
+                        }
+                        Idle::Nap(Duration::ZERO) => {}
+                        Idle::Nap(nap) => worker.run.crew.sleep(Some(nap)),
                     }
                 } else if !serves_pool {
                     worker.run.crew.sleep(None);
@@ -151,7 +156,9 @@ impl Worker {
                     .frame
                     .take()
                     .expect("a task away from its frame knows it");
-                self.fire(plan, &frame, &mut task, self.run.parallel);
+                // The end of a trip says nothing about what the firing cost.
+                let timed = self.run.parallel && task.arrival.is_none();
+                self.fire(plan, &frame, &mut task, timed);
                 task.frame = Some(frame);
             }
         }
@@ -294,7 +301,7 @@ impl Worker {
             if let Some(remote) = node.remote().filter(|_| task.count == 1) {
                 let run = self.run.clone();
                 // SAFETY: the frame has set up the ports, and leaves them alone until the task is back.
-                unsafe { remote.depart(super::Trip { run, task }) };
+                unsafe { remote.depart(Trip { run, task }) };
                 return false;
             }
             let Some(unstarted) = send_outside(&self.run, task) else {

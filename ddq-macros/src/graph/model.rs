@@ -215,8 +215,8 @@ impl<'a> Model<'a> {
                 span,
             })
             .collect();
-        if let Some(capacity) = &flat.capacity {
-            self.add_sizes(&capacity.value);
+        for setting in flat.capacity.iter().chain(&flat.rank) {
+            self.add_sizes(&setting.value);
         }
         if let Some(processor) = &flat.processor {
             errors.push(only_in_scripts("`processor`", processor.span));

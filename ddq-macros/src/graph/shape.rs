@@ -140,7 +140,8 @@ fn operator<'a>(
         [_, true] => quote!(Repeat),
         _ => quote!(Default),
     };
-    let capacity = option(flat.capacity.as_ref().map(|c| expr(model, graph, &c.value)));
+    let [capacity, rank] = [&flat.capacity, &flat.rank]
+        .map(|set| option(set.as_ref().map(|set| expr(model, graph, &set.value))));
     let (called, in_loop) = (flat.called, flat.scope.is_some());
     quote!(__ddq::Operator {
         site: #site,
@@ -150,6 +151,7 @@ fn operator<'a>(
         in_loop: #in_loop,
         repetition: __ddq::Repetition::#repetition,
         capacity: #capacity,
+        rank: #rank,
     })
 }
 

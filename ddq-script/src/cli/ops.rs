@@ -9,6 +9,8 @@ use crate::link::{Interface, Slot, interface_of};
 
 pub(super) fn list(filter: Option<&str>) -> Result<(), Status> {
     let mut entries = registry::entries();
+    // Standard operators that have no `std/` path are only parts of others.
+    entries.retain(|entry| !entry.path().starts_with("ddq_ops/"));
     if let Some(filter) = filter {
         entries.retain(|entry| entry.path().contains(filter));
         if entries.is_empty() {

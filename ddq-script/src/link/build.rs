@@ -234,11 +234,7 @@ impl Builder<'_> {
     fn settings(&mut self, bound: &Bound, placed: &Placed) {
         let operator = bound.operator;
         if let Some(rank) = &operator.rank {
-            let nodes = match placed {
-                Placed::Basic(node) | Placed::Call(node) => node.index()..node.index() + 1,
-                Placed::Expanded(nodes) => nodes.clone(),
-            };
-            self.draft.set_rank(nodes, count(rank));
+            self.draft.set_rank(placed.nodes(), count(rank));
         }
         let is_set =
             |flag: Option<Spanned<bool>>| flag.filter(|flag| flag.value).map(|flag| flag.span);

@@ -1,14 +1,16 @@
 //! What rank 0 does beside running the engine: send firings out, and bring their trips back.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use ddq_core::raw::{Arrival, Elsewhere, Outcome, Placement, Program, Trip};
+use ddq_core::raw::{Arrival, Elsewhere, Idle, Outcome, Placement, Program, Returned, Trip};
 use ddq_core::{Error, Options};
+use rustc_hash::FxHashMap;
 
 use super::execute::{Fault, Fired, drop_error};
 use super::message::{Failure, Message, Rank, Reply, Request, ValueId};
+use super::pace::Core;
 use super::proxy::{self, Firing};
 use super::station::{Event, Job, Station};
 use super::stored::take_drop_fault;
@@ -19,8 +21,10 @@ pub(super) struct Conductor {
     /// By rank.
     threads: Vec<u32>,
     next_ticket: AtomicU64,
-    away: Mutex<HashMap<ValueId, (Firing, Trip)>>,
+    away: Mutex<FxHashMap<ValueId, (Firing, Trip)>>,
     farm: Mutex<Farm>,
+    /// Such calls keep all of rank 0's cores busy.
+    is_crowded: AtomicBool,
 }
 
 /// The calls that may go to any rank.
@@ -37,6 +41,8 @@ impl Conductor {
             station: Arc::new(station),
             next_ticket: AtomicU64::new(0),
             away: Mutex::default(),
+            is_crowded: AtomicBool::new(false),
+
             farm: Mutex::new(Farm {
                 load: vec![0; threads.len()],
                 backlog: VecDeque::new(),
@@ -57,12 +63,7 @@ impl Conductor {
     ) -> (Result<(), Error>, Traffic) {
         let (idle, ending) = (self.clone(), self.clone());
         let options = (options.clone())
-            .while_idle(move || {
-                let mut events = Vec::new();
-                let nap = idle.station.poll(&mut events);
-                (events.into_iter()).for_each(|event| idle.act(event, Placement::Home));
-                nap
-            })
+            .while_idle(move || idle.poll())
             .on_ending(move |_| {
                 ending.station.cancel.cancel();
                 (ending.others()).for_each(|rank| _ = ending.station.tell(rank, Message::Ending));
@@ -71,7 +72,11 @@ impl Conductor {
         let ended = std::thread::scope(|scope| {
             // The engine's threads may all be firing, so these trips return on threads of their own.
             let watcher = spawn(scope, || {
-                (self.station).watch(&is_over, |event| self.act(event, Placement::Blocking))
+                self.station.watch(&is_over, |event| {
+                    if let Some(returned) = self.act(event) {
+                        returned.arrive(Placement::Blocking);
+                    }
+                })
             });
             // SAFETY: a script that runs has no parameters and no results.
             let ended = program.and_then(|program| unsafe { program.run(&[], &options) });
@@ -80,6 +85,23 @@ impl Conductor {
             ended
         });
         self.stop(ended)
+    }
+
+    /// What the engine's first thread does when it has no job.
+    fn poll(self: &Arc<Self>) -> Idle {
+        let core = match self.is_crowded.load(Ordering::Relaxed) {
+            true => Core::Shared,
+            false => Core::Idle,
+        };
+        let mut events = Vec::new();
+        let mut idle = Idle::Nap(self.station.poll(core, &mut events));
+        for returned in events.into_iter().filter_map(|event| self.act(event)) {
+            match idle {
+                Idle::Nap(_) => idle = Idle::Complete(returned),
+                Idle::Complete(_) => returned.arrive(Placement::Home),
+            }
+        }
+        idle
     }
 
     fn stop(&self, mut ended: Result<(), Error>) -> (Result<(), Error>, Traffic) {
@@ -123,6 +145,7 @@ impl Conductor {
             if let Some(rank) = freed.take() {
                 farm.load[rank as usize] -= 1;
             }
+            (self.is_crowded).store(farm.load[0] >= self.threads[0], Ordering::Relaxed);
             // Other ranks get one call ahead, to hide the way there and back. The last few calls
             // go to whichever rank is free first instead.
             let ahead = farm.backlog.len() >= self.threads.len();
@@ -158,7 +181,7 @@ impl Conductor {
                     None
                 });
                 // SAFETY: it changes nothing, and the run is ending.
-                unsafe { trip.arrive(Placement::Pool, arrival) };
+                unsafe { trip.turn_back(arrival) }.arrive(Placement::Pool);
                 return false;
             }
         };
@@ -183,13 +206,14 @@ impl Conductor {
         true
     }
 
-    /// `near` is the kind of thread that can soonest apply a reply.
-    fn act(self: &Arc<Self>, event: Event, near: Placement) {
+    /// Gives the trip that a reply ends.
+    fn act(self: &Arc<Self>, event: Event) -> Option<Returned> {
         match event {
             Event::Ready(job) => self.fire_here(job),
-            Event::Message(Message::Fired(reply)) => self.bring_back(reply, near),
+            Event::Message(Message::Fired(reply)) => return Some(self.bring_back(reply)),
             Event::Message(_) => {}
         }
+        None
     }
 
     fn recall(&self, ticket: ValueId) -> (Firing, Trip, bool) {
@@ -216,10 +240,10 @@ impl Conductor {
             outcome
         });
         // SAFETY: the operator's own kernel fires.
-        unsafe { trip.arrive(placement, arrival) }
+        unsafe { trip.turn_back(arrival) }.arrive(placement)
     }
 
-    fn bring_back(self: &Arc<Self>, reply: Reply, near: Placement) {
+    fn bring_back(self: &Arc<Self>, reply: Reply) -> Returned {
         let (firing, trip, is_spread) = self.recall(reply.ticket);
         if is_spread {
             self.spread(Some(firing.rank));
@@ -235,7 +259,7 @@ impl Conductor {
         };
         let (station, rank, time) = (self.station.clone(), firing.rank, reply.time);
         let arrival: Arrival = Box::new(move |state, ports, context| {
-            if let Some((start, length)) = time {
+            if let Some(&(start, length)) = time.as_deref() {
                 context.fired_elsewhere(Elsewhere {
                     rank,
                     start,
@@ -246,6 +270,6 @@ impl Conductor {
             unsafe { firing.complete(&station, fired, state, ports, context) }
         });
         // SAFETY: the operator's own kernel has fired.
-        unsafe { trip.arrive(near, arrival) }
+        unsafe { trip.turn_back(arrival) }
     }
 }

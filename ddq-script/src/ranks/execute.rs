@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use ddq_core::raw::{Cause, Outcome, Problem, catch};
 use ddq_core::{Context, Error, ErrorKind};
+use smallvec::SmallVec;
 
 use super::layout::{Code, Operator};
-use super::message::{Fate, Key, Request, Source};
+use super::message::{Bytes, Fate, Key, PerPort, Request, Source};
 use super::station::{Entry, Job, Station};
 use super::stored::{Stored, take_drop_fault};
 
@@ -17,7 +18,7 @@ pub(super) struct Fired {
     pub outcome: Option<Outcome>,
     pub holds: bool,
     /// The small `Copy` values that it wrote, in order.
-    pub values: Vec<Vec<u8>>,
+    pub values: SmallVec<[Bytes; 1]>,
     pub fault: Option<Fault>,
 }
 
@@ -76,14 +77,14 @@ impl Station {
             return refuse(error);
         }
         let mut values = values.into_iter();
-        let mut places = Vec::with_capacity(request.arguments.len());
+        let mut places = PerPort::new();
         for port in 0..request.arguments.len() {
             match self.place(operator, &request, port, &mut values, cells) {
                 Ok(place) => places.push(place),
                 Err(cause) => return refuse(operator.cannot_fire(self.rank, &cause)),
             }
         }
-        let pointers: Vec<_> = (0..places.len())
+        let pointers: PerPort<_> = (0..places.len())
             .map(|port| places[request.first_of(port)].pointer())
             .collect();
         // SAFETY: each port points to what the trip's does, or to a copy, and so does the state.
@@ -109,7 +110,7 @@ impl Station {
             Source::Cell => Place::Elsewhere(cells[port]),
             Source::Room => Place::Own(Stored::room(ty())),
             Source::Bytes(ref bytes) => {
-                Place::Own(layout.decode(operator.ports[port].kind, bytes)?)
+                Place::Own(layout.decode(operator.ports[port].kind, &bytes.0)?)
             }
             Source::Held(Key::Made(_)) => {
                 let value = values.next().ok_or("a value is missing")??;
@@ -216,7 +217,7 @@ impl Station {
                     let bytes =
                         catch(|| unsafe { self.layout.codec(port.kind).encode(value.place()) });
                     match bytes.flatten() {
-                        Ok(bytes) => fired.values.push(bytes.into_owned()),
+                        Ok(bytes) => fired.values.push(Bytes::new(&bytes)),
                         Err(cause) => {
                             let fault = self.layout.travel_fault(port.kind, &cause);
                             fired.fault.get_or_insert(Fault::Cause(fault.into()));

@@ -36,6 +36,16 @@ pub(super) fn is_indifferent(node: &Surveyed) -> bool {
         && node.signature == ddq_ops::noop::SIGNATURE
 }
 
+/// The inputs whose values an operator needs.
+pub(super) fn looked_at(node: Surveyed<'_>) -> impl Iterator<Item = ObjectId> {
+    let (inputs, is_needed) = (node.ports.inputs.iter().enumerate(), !is_indifferent(&node));
+    inputs.filter_map(move |(port, &input)| {
+        let only_waits = matches!(node.runs, Runs::Kernel(_))
+            && node.signature.access(port) == Some(Access::Wait);
+        (is_needed && !only_waits).then_some(input)
+    })
+}
+
 impl Flows {
     pub fn new<'a, 'k>(
         graphs: &[Survey<'a>],
@@ -97,13 +107,8 @@ impl Flows {
                 Site::Anywhere => None,
                 Site::Enters(_) => continue,
             };
-            let inputs = node.ports.inputs.iter().enumerate();
-            let inputs = inputs.filter(|&(port, _)| {
-                matches!(node.runs, Runs::Call(..))
-                    || node.signature.access(port) != Some(Access::Wait)
-            });
-            let outputs = node.ports.outputs.iter().map(|output| (output, true));
-            for (&object, writes) in inputs.map(|(_, input)| (input, false)).chain(outputs) {
+            let outputs = node.ports.outputs.iter().map(|&output| (output, true));
+            for (object, writes) in looked_at(node).map(|input| (input, false)).chain(outputs) {
                 let flow = &mut flows[sets.find(number(part, object)) as usize];
                 flow.is_written |= writes;
                 if flow.first.get_or_insert((node, rank)).1 != rank {

@@ -4,12 +4,37 @@ use std::time::{Duration, SystemTime};
 
 use ddq_core::raw::{Origin, Problem};
 use ddq_core::{Error, ErrorKind};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 pub(super) type Rank = u32;
 
 /// Names one value for a whole run. A value that changes gets a new name.
 pub(super) type ValueId = u64;
+
+/// One for each port of a firing. Most need no allocation.
+pub(super) type PerPort<T> = SmallVec<[T; 4]>;
+
+/// An encoded value. It is copied whole, where serde would visit each byte.
+pub(super) struct Bytes(pub SmallVec<[u8; 16]>);
+
+impl Bytes {
+    pub fn new(bytes: &[u8]) -> Self {
+        Self(SmallVec::from_slice(bytes))
+    }
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        <&[u8]>::deserialize(from).map(Self::new)
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
@@ -35,7 +60,7 @@ pub(super) enum Message {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Body {
-    Bytes(Vec<u8>),
+    Bytes(Bytes),
     /// This many bytes follow on their own.
     Bulk(usize),
     /// Why there are none.
@@ -51,7 +76,7 @@ pub(super) struct Request {
     /// The reply must say when it took place.
     pub is_timed: bool,
     /// The inputs, the outputs, and then the state if there is one.
-    pub arguments: Vec<Argument>,
+    pub arguments: PerPort<Argument>,
 }
 
 impl Request {
@@ -84,7 +109,7 @@ pub(super) enum Source {
     Same(u32),
     Room,
     /// A small `Copy` value.
-    Bytes(Vec<u8>),
+    Bytes(Bytes),
     Held(Key),
     /// On rank 0, the engine's own cell.
     Cell,
@@ -122,10 +147,10 @@ pub(super) struct Reply {
     /// Whether the operator has something to emit when it is starved.
     pub holds: bool,
     /// The small `Copy` values that it wrote, in order.
-    pub values: Vec<Vec<u8>>,
+    pub values: SmallVec<[Bytes; 1]>,
     pub failure: Option<Box<Failure>>,
     /// Its start and its length.
-    pub time: Option<(SystemTime, Duration)>,
+    pub time: Option<Box<(SystemTime, Duration)>>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! Splits a program: a [`Layout`] for every rank, and graphs of proxies for rank 0's engine.
 
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
@@ -14,7 +14,7 @@ use ddq_core::{Error, ErrorKind};
 use super::call::Call;
 use super::codec::Codec;
 use super::conductor::Conductor;
-use super::flows::{Flows, is_indifferent};
+use super::flows::{Flows, is_indifferent, looked_at};
 use super::handle::Handle;
 use super::layout::{Code, Kind, Layout, Operator, Port};
 use super::message::{Key, Rank};
@@ -102,7 +102,7 @@ impl Plan {
             &mut faults,
         );
         if !faults.is_empty() {
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = HashSet::new();
             faults.retain(|fault| seen.insert(fault.to_string()));
             return Err(Error::new(ErrorKind::Load, faults, None));
         }
@@ -121,10 +121,13 @@ impl Plan {
                     .push((object, value.map(|_| layout.literals.len() as u32)));
                 layout.literals.extend(value.cloned());
             }
+            let at_home = (graph.nodes().zip(&part.sites)).filter(|it| *it.1 == Site::At(0));
+            let read_at_home: HashSet<_> = at_home.flat_map(|(node, _)| looked_at(node)).collect();
             for (node, &site) in graph.nodes().zip(&part.sites) {
                 let ports = objects(&node).map(|object| Port {
                     kind: kinds.number(graph, object),
                     held: flows.is_held(index, object),
+                    is_read_at_home: read_at_home.contains(&object),
                 });
                 let ports: Vec<_> = ports.collect();
                 let rank = match (site, node.runs) {

@@ -9,7 +9,7 @@ use super::conductor::Conductor;
 use super::execute::{Fault, Fired, first_state};
 use super::handle::Handle;
 use super::layout::Operator;
-use super::message::{Argument, Fate, Key, Rank, Source, ValueId};
+use super::message::{Argument, Bytes, Fate, Key, PerPort, Rank, Source, ValueId};
 use super::station::Station;
 
 pub(super) struct Proxy {
@@ -107,12 +107,12 @@ pub(super) fn arguments(
     operator: &Operator,
     trip: &Trip,
     rank: Rank,
-) -> Result<Vec<Argument>, String> {
+) -> Result<PerPort<Argument>, String> {
     let (layout, pointers) = (&station.layout, trip.ports());
     // SAFETY: the state is the proxy's, and may be read until the trip arrives.
     let state = unsafe { trip.state().cast::<State>().as_ref() };
     let is_midway = state.is_some_and(|state| state.is_midway);
-    let mut arguments: Vec<Argument> = Vec::with_capacity(pointers.len() + 1);
+    let mut arguments = PerPort::<Argument>::new();
     let mut handles = Vec::new();
     for (index, (port, &pointer)) in operator.ports.iter().zip(pointers).enumerate() {
         let is_copy = layout.kind(port.kind).ty.is_copy();
@@ -150,7 +150,7 @@ pub(super) fn arguments(
                 // SAFETY: the port points to a value of this kind, whose bytes are copied at once.
                 None => catch(|| unsafe { layout.codec(port.kind).encode(pointer) })
                     .flatten()
-                    .map(|bytes| Source::Bytes(bytes.into_owned()))
+                    .map(|bytes| Source::Bytes(Bytes::new(&bytes)))
                     .map_err(|cause| layout.travel_fault(port.kind, &cause))?,
             },
         };
@@ -212,11 +212,11 @@ pub(super) struct Firing {
     pub ticket: ValueId,
     pub rank: Rank,
     /// For each argument its fate, and whether it was a value.
-    pub fates: Vec<(Fate, bool)>,
+    pub fates: PerPort<(Fate, bool)>,
 }
 
 impl Firing {
-    pub fn fates(arguments: &[Argument]) -> Vec<(Fate, bool)> {
+    pub fn fates(arguments: &[Argument]) -> PerPort<(Fate, bool)> {
         let fate = |argument: &Argument| (argument.fate, !matches!(argument.source, Source::Room));
         arguments.iter().map(fate).collect()
     }
@@ -251,7 +251,11 @@ impl Firing {
                         pointer.cast::<Handle>().read().spend(rank);
                     }
                     if is_filled {
-                        pointer.cast::<Handle>().write(new_handle(index));
+                        let handle = new_handle(index);
+                        if port.is_read_at_home && !outcome.failed() {
+                            handle.bring(station.rank, port.kind);
+                        }
+                        pointer.cast::<Handle>().write(handle);
                     }
                 }
             } else if is_filled && rank != station.rank && fired.fault.is_none() {
@@ -260,7 +264,8 @@ impl Firing {
                     .expect("each value that is not held is sent back");
                 // SAFETY: the port is of this kind, which is `Copy`, so an old value needs no drop.
                 // After a fault the run ends, and nothing reads the port.
-                let decoded = catch(|| unsafe { layout.codec(port.kind).decode(&bytes, pointer) });
+                let decoded =
+                    catch(|| unsafe { layout.codec(port.kind).decode(&bytes.0, pointer) });
                 if let Err(cause) = decoded.flatten() {
                     fired.fault = Some(Fault::Cause(layout.travel_fault(port.kind, &cause).into()));
                 }

@@ -11,6 +11,7 @@ use ddq_core::{Context, Error};
 
 use super::execute::Fault;
 use super::message::{Failure, Message, Reply, Summary};
+use super::pace::Core;
 use super::station::{Event, Job, Station};
 use super::stored::take_drop_fault;
 use super::{lock, spawn};
@@ -43,7 +44,7 @@ pub(super) fn serve(station: &Station, threads: usize) -> Result<(), Error> {
     std::thread::scope(|scope| {
         let watcher = spawn(scope, move || {
             station.watch(&server.is_over, |event| {
-                server.act(event, scope);
+                server.act(event, &mut lock(&server.queues), scope);
                 server.changed.notify_all();
             })
         });
@@ -69,9 +70,9 @@ impl Server<'_> {
     fn lead<'s>(&'s self, scope: &'s Scope<'s, '_>) {
         let (mut context, mut events) = (self.context(), Vec::new());
         while !self.is_over.load(Ordering::Acquire) {
-            let nap = self.station.poll(&mut events);
-            events.drain(..).for_each(|event| self.act(event, scope));
+            let nap = self.station.poll(Core::Idle, &mut events);
             let mut queues = lock(&self.queues);
+            (events.drain(..)).for_each(|event| self.act(event, &mut queues, scope));
             if let Some(job) = (queues.home.pop_front()).or_else(|| queues.pool.pop_front()) {
                 let needs_help = self.threads > 1 && !queues.pool.is_empty();
                 drop(queues);
@@ -79,7 +80,7 @@ impl Server<'_> {
                     self.changed.notify_all();
                 }
                 self.fire(job, &mut context);
-            } else if !nap.is_zero() {
+            } else if !nap.is_zero() && !self.is_over.load(Ordering::Acquire) {
                 drop(self.changed.wait_timeout(queues, nap));
             }
         }
@@ -104,20 +105,18 @@ impl Server<'_> {
         Context::ended_by(&self.station.cancel, self.threads)
     }
 
-    fn act<'s>(&'s self, event: Event, scope: &'s Scope<'s, '_>) {
+    fn act<'s>(&'s self, event: Event, queues: &mut Queues, scope: &'s Scope<'s, '_>) {
         match event {
             Event::Ready(job) => {
                 match self.station.layout.operators[job.request.operator as usize].placement() {
-                    Placement::Pool => lock(&self.queues).pool.push_back(job),
-                    Placement::Home => lock(&self.queues).home.push_back(job),
+                    Placement::Pool => queues.pool.push_back(job),
+                    Placement::Home => queues.home.push_back(job),
                     Placement::Blocking => _ = spawn(scope, || self.fire(job, &mut self.context())),
                 }
             }
             Event::Message(Message::Ending) => self.station.cancel.cancel(),
             Event::Message(Message::Stop) => {
-                let queues = lock(&self.queues);
                 self.is_over.store(true, Ordering::Release);
-                drop(queues);
                 self.changed.notify_all();
             }
             Event::Message(_) => {}
@@ -140,7 +139,7 @@ impl Server<'_> {
             values: fired.values,
             failure: failure.map(Box::new),
             time: (start.filter(|_| fired.outcome.is_some()))
-                .map(|(start, since)| (start, since.elapsed())),
+                .map(|(start, since)| Box::new((start, since.elapsed()))),
         };
         self.station.tell(0, Message::Fired(reply));
     }

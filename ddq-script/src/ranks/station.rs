@@ -1,33 +1,23 @@
 //! What every rank has: the values that lie there, and the firings that wait for some.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ddq_core::raw::{Cause, catch};
 use ddq_core::{Cancel, Error, Options};
+use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
-use super::message::{Body, Key, Message, Rank, Request, Source, ValueId};
+use super::message::{Body, Bytes, Key, Message, Rank, Request, Source, ValueId};
+use super::pace::{Core, LONGEST_NAP, Lull, SHARED_NAP};
 use super::stored::Stored;
 use super::wire::Wire;
 use super::{Traffic, lock};
 
 /// A value of more bytes than this travels outside its message, and is not copied for that.
 const INLINE: usize = 1024;
-
-/// How long a thread polls without a pause after the latest message, and its longest nap after that.
-const SPIN: Duration = Duration::from_micros(100);
-const LONGEST_NAP: Duration = Duration::from_millis(1);
-
-/// The same while a transfer is under way, which moves only when it is polled.
-const BUSY_SPIN: Duration = Duration::from_millis(5);
-const BUSY_NAP: Duration = Duration::from_micros(10);
-
-/// The shortest nap of the thread that polls while all others fire.
-const WATCH_NAP: Duration = Duration::from_micros(100);
 
 /// A value, or why it did not get here.
 pub(super) type Entry = Result<Arc<Stored>, String>;
@@ -45,11 +35,12 @@ pub(super) struct Station {
 
 struct Inner {
     wire: Wire<Cargo>,
-    store: HashMap<ValueId, Entry>,
+    store: FxHashMap<ValueId, Entry>,
     /// By the value that they wait for.
-    waiting: HashMap<ValueId, Vec<Request>>,
-    /// Since when no message has come or gone.
-    quiet_since: Option<Instant>,
+    waiting: FxHashMap<ValueId, Vec<Request>>,
+    /// On rank 0, the values that it has asked for, and whether each is still wanted.
+    ordered: FxHashMap<ValueId, bool>,
+    lull: Lull,
     is_closed: bool,
 }
 
@@ -78,14 +69,6 @@ pub(super) enum Event {
     Message(Message),
 }
 
-/// A nap adds little to a wait of this length. Yielding instead would cost a whole time slice on a busy core.
-pub(super) fn nap_after(quiet: Duration) -> Duration {
-    match quiet < SPIN {
-        true => Duration::ZERO,
-        false => LONGEST_NAP.min(quiet / 8),
-    }
-}
-
 impl Station {
     /// # Safety
     /// As for [`Wire::new`], and all ranks have the same layout.
@@ -105,9 +88,10 @@ impl Station {
             inner: Mutex::new(Inner {
                 // SAFETY: as the caller promises.
                 wire: unsafe { Wire::new(communicator) },
-                store: HashMap::new(),
-                waiting: HashMap::new(),
-                quiet_since: None,
+                store: FxHashMap::default(),
+                waiting: FxHashMap::default(),
+                ordered: FxHashMap::default(),
+                lull: Lull::default(),
                 is_closed: false,
             }),
         }
@@ -116,12 +100,17 @@ impl Station {
     /// Sends a message to another rank, or acts on it here.
     pub fn tell(&self, rank: Rank, message: Message) -> Option<Event> {
         let mut inner = lock(&self.inner);
-        inner.quiet_since = None;
+        inner.lull = Lull::default();
         if rank == self.rank {
             return inner.handle(&self.layout, rank, message, &mut Vec::new());
         }
         if !inner.is_closed {
             inner.wire.send(rank, &message);
+            if let Message::Forward { id, to, .. } = message
+                && to == self.rank
+            {
+                inner.ordered.insert(id, true);
+            }
         }
         None
     }
@@ -132,40 +121,35 @@ impl Station {
     }
 
     /// Moves transfers on and reads messages until there is an event. Returns how long to nap.
-    pub fn poll(&self, events: &mut Vec<Event>) -> Duration {
+    pub fn poll(&self, core: Core, events: &mut Vec<Event>) -> Duration {
         self.was_polled.store(true, Ordering::Relaxed);
         let mut inner = lock(&self.inner);
         while let Some(cargo) = inner.wire.completed() {
-            inner.quiet_since = None;
+            inner.lull = Lull::default();
             inner.unload(&self.layout, cargo, events);
         }
         while events.is_empty()
             && let Some((from, message)) = inner.wire.receive()
         {
-            inner.quiet_since = None;
+            inner.lull = Lull::default();
             let event = inner.handle(&self.layout, from, message, events);
             events.extend(event);
         }
         if !events.is_empty() {
             return Duration::ZERO;
         }
-        let now = Instant::now();
-        let quiet = now - *inner.quiet_since.get_or_insert(now);
-        match inner.wire.is_busy() {
-            true if quiet < BUSY_SPIN => Duration::ZERO,
-            true => BUSY_NAP,
-            false => nap_after(quiet),
-        }
+        let is_transferring = inner.wire.is_busy();
+        inner.lull.nap(core, is_transferring)
     }
 
     /// Polls whenever no other thread does, so that transfers overlap with work, until `is_over`.
     pub fn watch(&self, is_over: &AtomicBool, mut act: impl FnMut(Event)) {
-        let (mut events, mut nap) = (Vec::new(), WATCH_NAP);
+        let (mut events, mut nap) = (Vec::new(), SHARED_NAP);
         while !is_over.load(Ordering::Acquire) {
             if self.was_polled.swap(false, Ordering::Relaxed) {
                 nap = LONGEST_NAP.min(nap * 2);
             } else {
-                nap = self.poll(&mut events).max(WATCH_NAP);
+                nap = self.poll(Core::Shared, &mut events).max(SHARED_NAP);
                 self.was_polled.store(false, Ordering::Relaxed);
             }
             match events.is_empty() {
@@ -179,7 +163,7 @@ impl Station {
     pub fn next_message(&self) -> Message {
         let mut events = Vec::new();
         loop {
-            let nap = self.poll(&mut events);
+            let nap = self.poll(Core::Idle, &mut events);
             match events.pop() {
                 Some(Event::Message(message)) => return message,
                 _ => std::thread::sleep(nap),
@@ -189,6 +173,10 @@ impl Station {
 
     /// Drops the values that are left, and says what this rank has sent.
     pub fn clear(&self) -> Traffic {
+        // A value that no firing waited for may still be coming, and must not reach the next run.
+        while !lock(&self.inner).ordered.is_empty() {
+            std::thread::sleep(self.poll(Core::Idle, &mut Vec::new()));
+        }
         let mut inner = lock(&self.inner);
         while inner.wire.has_transfers() {
             inner.wire.completed();
@@ -219,12 +207,15 @@ impl Inner {
             Message::Forward { id, kind, to } => self.forward(layout, id, kind, to),
             Message::Value { id, kind, body } => match body {
                 Body::Bytes(bytes) => {
-                    self.unload(layout, Cargo::Undecoded(id, kind, bytes), events)
+                    self.arrive(id, layout.decode(kind, &bytes.0).map(Arc::new), events)
                 }
                 Body::Bulk(length) => self.expect(layout, from, id, kind, length),
                 Body::Lost(cause) => self.arrive(id, Err(cause), events),
             },
-            Message::Free(id) => _ = self.store.remove(&id),
+            Message::Free(id) => match self.ordered.get_mut(&id) {
+                Some(is_wanted) => *is_wanted = false,
+                None => _ = self.store.remove(&id),
+            },
             other => return Some(Event::Message(other)),
         }
         None
@@ -267,7 +258,7 @@ impl Inner {
         })();
         let (body, bulk) = match encoded {
             Err(cause) => (Body::Lost(layout.travel_fault(kind, &cause)), None),
-            Ok((_, bytes)) if bytes.len() <= INLINE => (Body::Bytes(bytes.into_owned()), None),
+            Ok((_, bytes)) if bytes.len() <= INLINE => (Body::Bytes(Bytes::new(&bytes)), None),
             Ok((value, bytes)) => (Body::Bulk(bytes.len()), Some((value, bytes))),
         };
         self.wire.traffic.values += 1;
@@ -318,8 +309,10 @@ impl Inner {
     }
 
     fn arrive(&mut self, id: ValueId, entry: Entry, events: &mut Vec<Event>) {
-        self.store.insert(id, entry);
-        self.wake(id, events);
+        if self.ordered.remove(&id) != Some(false) {
+            self.store.insert(id, entry);
+            self.wake(id, events);
+        }
     }
 
     fn wake(&mut self, id: ValueId, events: &mut Vec<Event>) {

@@ -130,9 +130,11 @@ impl<T> Wire<T> {
         let (head, rest) = bytes.split_at(bytes.len().min(INBOX));
         // SAFETY: the outbox keeps the bytes until all requests are complete.
         let mut first = unsafe { self.start_send(to, MESSAGE, head) };
-        // SAFETY: as above.
-        let rest = (rest.chunks(PIECE)).map(|piece| unsafe { self.start_send(to, REST, piece) });
-        let mut requests: Vec<_> = rest.collect();
+        let mut requests = Vec::new();
+        for piece in rest.chunks(PIECE) {
+            // SAFETY: as above.
+            requests.push(unsafe { self.start_send(to, REST, piece) });
+        }
         if test(&mut first).is_none() {
             requests.push(first);
         }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use ddq_core::{Context, ErrorKind, ddq_op};
+use ddq_core::{Context, ErrorKind, Graph, ddq, ddq_op};
 use ddq_script::Ranks;
 use ddq_trials::ranks::sum;
 use mpi::topology::{Communicator, SimpleCommunicator};
@@ -130,6 +130,93 @@ fn constants_go_once_and_straight_to_their_readers() {
                 [t] < load_op(std/int/mul) < [y 10]"
             );
             prints(ranks, &text, "32\n");
+        }
+    });
+}
+
+/// Where four operators fire, as the digits of a number. Only the last has no rank of its own.
+#[ddq_op]
+fn tour() -> Graph<i32, i32> {
+    ddq! {
+        [digits(4)] < newop < [digits(0)]
+        for i in 0..3 {
+            f(i) = load_op(append_rank)  f(i).rank = 2 - i
+            [digits(i + 1)] < f(i) < [digits(i)]
+        }
+        last = load_op(append_rank)
+        [digits(4)] < last < [digits(3)]
+    }
+}
+
+#[ddq_op]
+fn append_rank(digits: i32) -> i32 {
+    10 * digits + whereabouts(0)
+}
+
+#[ddq_op]
+fn squares(v: &mut [u64], context: &Context) {
+    (v.iter_mut().zip(context.offset() as u64..)).for_each(|(x, i)| *x = i * i);
+}
+
+#[ddq_op]
+fn zeros(length: usize) -> Vec<u64> {
+    vec![0; length]
+}
+
+#[ddq_op]
+fn listed(v: &[u64]) -> String {
+    format!("{v:?}")
+}
+
+#[test]
+fn rust_graphs_and_parts_of_a_storage_are_placed() {
+    on_ranks(&[FOUR], |ranks| {
+        for sign in ["=", ":="] {
+            let text = format!(
+                "f {sign} load_op(values/tour)  f.rank = 3  load_op(std/int/print) < [y] < f < [0]"
+            );
+            prints(ranks, &text, "2103\n");
+        }
+        let text = "
+            [v] < load_op(values/zeros) < [7]
+            for i in 0..3 {
+                f(i) = load_op(values/squares)  f(i).part = i  f(i).parts = 3  f(i).rank = i
+                [done(i)] < f(i) < [v]
+            }
+            [whole] < load_op(std/noop) < [done(0..3)]  whole ~ v
+            load_op(std/str/print) < [text] < load_op(values/listed) < [whole]";
+        prints(ranks, text, "[0, 1, 4, 9, 16, 25, 36]\n");
+    });
+}
+
+#[ddq_op]
+fn length(bytes: &[u8]) -> usize {
+    bytes.len()
+}
+
+#[ddq_op]
+fn never_after(_length: usize) -> Option<u64> {
+    None
+}
+
+#[ddq_op]
+fn peek(_bytes: &[u8], _never: u64) {
+    println!("it fired");
+}
+
+#[test]
+fn a_value_that_sets_out_for_rank_0_and_is_never_read_stays_in_its_run() {
+    on_ranks(&[TWO, TWO_OVER_TCP], |ranks| {
+        for length in [1, 8 << 20] {
+            let text = format!(
+                "f = load_op(values/fill)  f.rank = 1  [bytes] < f < [{length}]
+                [short] < load_op(values/never_after) < [n]
+                g = load_op(values/length)  g.rank = 1  [n] < g < [bytes]
+                load_op(values/peek) < [bytes short]"
+            );
+            prints(ranks, &text, "");
+            assert!(ranks.rank() != 0 || ranks.traffic().values == 1);
+            buffers(ranks, &[length + 1]);
         }
     });
 }

@@ -172,6 +172,11 @@ impl Assembly<'_> {
             return Err(problem(&operator.site, message)
                 .help("call it with `:=`, so that it fires as one operator"));
         }
+        if let Some(rank) = &operator.rank {
+            let rank = self.evaluate(rank, &operator.site)?;
+            let refusal = |_| problem(&operator.site, format!("a rank cannot be {rank}"));
+            (self.draft).set_rank(placed.nodes(), rank.try_into().map_err(refusal)?);
+        }
         self.set_part(operator, &placed)?;
         Ok(placed)
     }

@@ -96,6 +96,7 @@ pub struct Operator {
     pub in_loop: bool,
     pub repetition: Repetition,
     pub capacity: Option<Expr>,
+    pub rank: Option<Expr>,
 }
 
 #[derive(Clone, Copy)]

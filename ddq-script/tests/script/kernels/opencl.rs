@@ -121,24 +121,28 @@ fn a_loader_takes_ventus_kernels_but_no_opencl_ones_unless_it_allows_native_code
     load(saxpy("").replace("load_opencl", "load_ventus")).unwrap();
 }
 
-/// An empty folder of vendors hides the drivers from the loader, if there is one.
+/// An empty folder of vendors hides the drivers from the loader, and an empty library hides the loader.
 #[cfg(target_os = "linux")]
 #[test]
-fn without_a_driver_the_error_says_what_to_install_and_the_rest_works() {
+fn without_a_driver_or_a_loader_the_error_says_what_to_install_and_the_rest_works() {
     let ventus = saxpy("").replace("load_opencl", "load_ventus");
     let (folder, empty) = (
         samples().file("cl.ddq", saxpy("")).file("v.ddq", ventus),
         Folder::new(),
     );
-    let run = |arguments: &[&str]| {
-        let mut command = command(&folder.path());
-        command
-            .env("OCL_ICD_VENDORS", empty.path())
-            .env_remove("OCL_ICD_FILENAMES");
-        outcome(command.args(arguments))
-    };
-    run(&["cl.ddq"]).refused(&["pocl-opencl-icd", "cl.ddq:8"]);
-    run(&["devices"]).says(1, &["pocl-opencl-icd"]);
-    run(&["check", "cl.ddq"]).prints("");
-    run(&["v.ddq"]).prints("12 24 36\n");
+    let broken = Folder::new().file("libOpenCL.so.1", "");
+    for (variable, path) in [
+        ("OCL_ICD_VENDORS", empty.path()),
+        ("LD_LIBRARY_PATH", broken.path()),
+    ] {
+        let run = |arguments: &[&str]| {
+            let mut command = command(&folder.path());
+            command.env(variable, &path).env_remove("OCL_ICD_FILENAMES");
+            outcome(command.args(arguments))
+        };
+        run(&["cl.ddq"]).refused(&["pocl-opencl-icd", "cl.ddq:8"]);
+        run(&["devices"]).says(1, &["pocl-opencl-icd"]);
+        run(&["check", "cl.ddq"]).prints("");
+        run(&["v.ddq"]).prints("12 24 36\n");
+    }
 }
