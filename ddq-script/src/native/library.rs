@@ -22,6 +22,9 @@ const BUILTINS: &str = "new_int del_int op_ser_int op_deser_int new_real del_rea
     op_deser_real del_str new_mem del_mem new_mem_file new_mem_cuda_device new_ptr new_dummy \
     op_noop str2obj strcat2obj obj_cat obj_print";
 
+/// What glibc and musl say then.
+const LACKS_SYMBOL: [&str; 2] = ["undefined symbol", "symbol not found"];
+
 /// An operator, or a type's `ser` or `deser`.
 pub(super) type Call =
     unsafe extern "C" fn(*mut *mut c_void, *mut *mut c_void, *mut *mut c_void) -> c_int;
@@ -181,11 +184,12 @@ impl Libraries {
     unsafe fn link(&mut self, path: &Path) -> Result<Library, String> {
         // SAFETY: the caller vouches for this library, as earlier ones did for the others.
         unsafe {
-            if let Ok(library) = dlopen(path, RTLD_NOW | self.scope) {
-                return Ok(library);
+            // An attempt that fails has run none of the library's code.
+            match dlopen(path, RTLD_NOW | self.scope) {
+                Err(cause) if LACKS_SYMBOL.iter().any(|words| cause.contains(words)) => {}
+                other => return other,
             }
-            // It is a library, so a symbol is missing. Another may have it, now or later.
-            drop(dlopen(path, RTLD_LAZY)?);
+            // Another library may have the symbol, now or later.
             self.scope = RTLD_GLOBAL;
             for other in self.open.keys().skip(1) {
                 dlopen(other, RTLD_LAZY | RTLD_GLOBAL)?;

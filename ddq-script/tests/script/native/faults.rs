@@ -94,6 +94,19 @@ fn libraries_keep_their_own_symbols_and_can_use_those_of_others() {
 }
 
 #[test]
+fn a_library_that_lacks_a_symbol_is_started_once() {
+    let source = r#"#include <unistd.h>
+        int absent(void);  int unused(void) { return absent(); }
+        __attribute__((constructor)) static void start(void) { write(1, "start\n", 6); }
+        int f(void **in, void **out, void **attribute) { *(int *)out[0] = 5; return 4; }"#;
+    let folder = Folder::new().file("lazy.c", source);
+    compile(&folder.path(), "lazy");
+    let outcome = folder.main("load_op(std/int/print) < [x] < load_so(lazy/f)");
+    assert_eq!(outcome.out, "start\n5\n");
+    outcome.says(0, &["warning", "undefined symbol: absent"]);
+}
+
+#[test]
 fn ddqrun_runs_files_in_order_with_the_installed_library() {
     let folder = Folder::new()
         .file(
