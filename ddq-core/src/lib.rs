@@ -101,9 +101,9 @@ pub use typed::{
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
+    pub use crate::backlog::Backlog;
     #[cfg(ddq_loom)]
     pub use crate::clock::model::ring_next_alarm;
-    pub use crate::backlog::Backlog;
     pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::engine::{

@@ -140,7 +140,7 @@ fn tour() -> Graph<i32, i32> {
     ddq! {
         [digits(4)] < newop < [digits(0)]
         for i in 0..3 {
-            f(i) = load_op(append_rank)  f(i).rank = 2 - i
+            f(i) = load_op(append_rank)  f(i).rank = i
             [digits(i + 1)] < f(i) < [digits(i)]
         }
         last = load_op(append_rank)
@@ -173,9 +173,9 @@ fn rust_graphs_and_parts_of_a_storage_are_placed() {
     on_ranks(&[FOUR], |ranks| {
         for sign in ["=", ":="] {
             let text = format!(
-                "f {sign} load_op(values/tour)  f.rank = 3  load_op(std/int/print) < [y] < f < [0]"
+                "f {sign} load_op(values/tour)  f.rank = 3  load_op(std/int/print) < [y] < f < [9]"
             );
-            prints(ranks, &text, "2103\n");
+            prints(ranks, &text, "90123\n");
         }
         let text = "
             [v] < load_op(values/zeros) < [7]
