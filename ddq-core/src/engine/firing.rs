@@ -16,28 +16,31 @@ impl State {
     pub(super) fn next_on_agenda(&mut self, plan: &Plan) -> Option<NodeId> {
         self.has_turn = None;
         loop {
-            match self.agenda.pop_front()? {
-                Item::Node(node) => {
-                    self.nodes[node.index()].on_agenda = false;
-                    return Some(node);
-                }
-                Item::Turn(object)
-                    if self.objects[object.index()].queued < plan.object(object).depth =>
-                {
-                    if let Some(write) = self.leave_line(object) {
-                        // If this writer does not fill the room, the next one may.
-                        self.agenda.push_back(Item::Turn(object));
-                        self.has_turn = Some(plan.writes[write].node);
-                        return self.has_turn;
-                    }
-                }
-                Item::Turn(_) => {}
-                Item::Waiters(storage) => {
-                    if let Some(waiter) = self.next_waiter(storage) {
-                        return Some(waiter);
-                    }
-                }
+            let item = self.agenda.pop_front()?;
+            if let Item::Node(node) = item {
+                self.nodes[node.index()].on_agenda = false;
+                return Some(node);
+            } else if let Some(node) = self.next_in_turn(plan, item) {
+                return Some(node);
             }
+        }
+    }
+
+    /// The first of those that wait in a line, if it may now look.
+    #[inline(never)]
+    fn next_in_turn(&mut self, plan: &Plan, line: Item) -> Option<NodeId> {
+        match line {
+            Item::Turn(object)
+                if self.objects[object.index()].queued < plan.object(object).depth =>
+            {
+                let write = self.leave_line(object)?;
+                // If this writer does not fill the room, the next one may.
+                self.agenda.push_back(Item::Turn(object));
+                self.has_turn = Some(plan.writes[write].node);
+                self.has_turn
+            }
+            Item::Waiters(storage) => self.next_waiter(storage),
+            _ => None,
         }
     }
 
@@ -46,15 +49,11 @@ impl State {
     #[inline]
     pub(super) fn may_start(&mut self, plan: &Plan, node: NodeId) -> bool {
         let emits = self.nodes[node.index()].ending.is_some();
-        (emits
-            || plan
-                .node(node)
-                .reads()
-                .all(|read| self.follows_or_waits(plan, read)))
-            && plan
-                .node(node)
-                .writes()
-                .all(|write| self.has_room_or_waits(plan, write))
+        if !emits && !(plan.node(node).reads()).all(|read| self.may_follow(plan, read)) {
+            self.wait_to_follow(plan, node);
+            return false;
+        }
+        (plan.node(node).writes()).all(|write| self.has_room_or_waits(plan, write))
             && (plan.touches(node).is_empty() || self.has_storages_or_waits(plan, node))
     }
 
@@ -72,15 +71,6 @@ impl State {
         };
         // A storage knows better who may be looking at it, since parts can be changed together.
         leaders == 0 && (!read.moves || self.cells[cell].holds == 0)
-    }
-
-    #[inline]
-    fn follows_or_waits(&mut self, plan: &Plan, index: usize) -> bool {
-        let may = self.may_follow(plan, index);
-        if !may && let Some(storage) = plan.object(plan.reads[index].object).storage {
-            self.wait_on(storage, plan.reads[index].node);
-        }
-        may
     }
 
     #[inline]

@@ -66,7 +66,16 @@ impl State {
         })
     }
 
-    pub(super) fn wait_on(&mut self, storage: u32, node: NodeId) {
+    /// For a node that must let other readers go first. Outside a shared storage, it is a watcher.
+    #[inline(never)]
+    pub(super) fn wait_to_follow(&mut self, plan: &Plan, node: NodeId) {
+        let read = (plan.node(node).reads()).find(|&read| !self.may_follow(plan, read));
+        if let Some(storage) = read.and_then(|read| plan.object(plan.reads[read].object).storage) {
+            self.wait_on(storage, node);
+        }
+    }
+
+    fn wait_on(&mut self, storage: u32, node: NodeId) {
         if self.nodes[node.index()].waits_on.replace(storage) != Some(storage) {
             self.storages[storage as usize].waiters.push_back(node);
         }
