@@ -245,3 +245,27 @@ fn a_pool_that_cannot_start_is_an_error() {
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(text.contains("1 passed"), "{text}");
 }
+
+#[test]
+fn each_of_many_writers_of_a_storage_gets_its_turn_behind_a_reader() {
+    #[ddq_op]
+    fn bump(x: &mut i32) {
+        *x += 1;
+    }
+    #[ddq_op]
+    fn look(x: &i32) -> i32 {
+        crate::pause();
+        *x
+    }
+    let graph: Graph<i32, (i32, i32)> = ddq! {
+        [before after] < newop < [v]
+        for i in 0..40 { [done(i)] < bump < [v] }
+        [before] < look < [v]
+        [after] < ddq_ops::noop < [done(0..40)]
+        after ~ v
+    };
+    for threads in [1, 2, 8] {
+        let ended = graph.run_with(5, &Options::new().threads(threads));
+        assert_eq!(ended.unwrap(), (5, 45));
+    }
+}
