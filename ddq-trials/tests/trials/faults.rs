@@ -7,11 +7,6 @@ use ddq_trials::{Case, Fault, Setting, build};
 /// Strikes each event of each graph in turn. `survives` checks the error and that all is dropped once.
 fn strike_every_event(fault: Fault) {
     strike(fault, (0..24).map(|seed| Case::new(seed, 24)), 500);
-    let shake = strike(fault, (0..16).map(Case::fire_once), 100);
-    assert!(
-        shake.shared.load(Relaxed) > 100,
-        "boards are hardly used: {shake:?}"
-    );
 }
 
 fn strike(fault: Fault, cases: impl Iterator<Item = Case>, least: usize) -> Arc<Shake> {
@@ -51,4 +46,15 @@ fn any_firing_can_cancel() {
 #[test]
 fn any_drop_can_panic() {
     strike_every_event(Fault::PanicInDrop);
+}
+
+#[test]
+fn fire_once_graphs_survive_every_fault() {
+    for fault in [Fault::Fail, Fault::Panic, Fault::Cancel, Fault::PanicInDrop] {
+        let shake = strike(fault, (0..16).map(Case::fire_once), 100);
+        assert!(
+            shake.shared.load(Relaxed) > 100,
+            "boards are hardly used: {shake:?}"
+        );
+    }
 }
