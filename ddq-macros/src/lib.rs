@@ -5,6 +5,9 @@
 mod graph;
 mod op;
 
+/// The longest list of ports that `ddq-core` implements its traits for.
+const MAX_PORTS: usize = 12;
+
 /// Makes a function an operator, and leaves it an ordinary function too.
 ///
 /// `name::op()` is the operator for a `Builder`, and `name` for `ddq!`. Unless it is generic, it is

@@ -8,6 +8,7 @@ use syn::{Expr, ExprClosure, Pat, ReturnType, Token, Type, parse_quote};
 
 use super::model::{At, Operator};
 use super::variables::object_variable;
+use crate::op::{arguments_of, bare};
 
 pub fn parse(code: &TokenStream) -> Option<ExprClosure> {
     let mut expr = syn::parse2(code.clone()).ok()?;
@@ -85,7 +86,15 @@ fn with_object_types(closure: &ExprClosure, user: &Operator) -> ExprClosure {
     }
     if !prelude.is_empty() {
         let body = &closure.body;
-        *closure.body = Expr::Verbatim(quote_spanned!(body.span()=> { #prelude #body }));
+        // A block inside another would earn the user a warning about its braces.
+        let rest = match &**body {
+            Expr::Block(plain) if plain.attrs.is_empty() && plain.label.is_none() => {
+                let statements = &plain.block.stmts;
+                quote!(#(#statements)*)
+            }
+            other => quote!(#other),
+        };
+        *closure.body = Expr::Verbatim(quote_spanned!(body.span()=> { #prelude #rest }));
     }
     closure
 }
@@ -101,7 +110,7 @@ fn name(parameter: &Pat) -> Option<String> {
 /// The `T` of a parameter that is written `&T`.
 fn referent(parameter: &Pat) -> Option<&Type> {
     match parameter {
-        Pat::Type(typed) => match ungrouped(&typed.ty) {
+        Pat::Type(typed) => match bare(&typed.ty) {
             Type::Reference(reference) => Some(&reference.elem),
             _ => None,
         },
@@ -110,15 +119,5 @@ fn referent(parameter: &Pat) -> Option<&Type> {
 }
 
 fn returns_result(closure: &ExprClosure) -> bool {
-    let ReturnType::Type(_, ty) = &closure.output else {
-        return false;
-    };
-    matches!(ungrouped(ty), Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Result"))
-}
-
-fn ungrouped(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(group) => ungrouped(&group.elem),
-        _ => ty,
-    }
+    matches!(&closure.output, ReturnType::Type(_, ty) if arguments_of(ty, "Result").is_some())
 }

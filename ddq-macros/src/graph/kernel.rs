@@ -8,9 +8,7 @@ use quote::{format_ident, quote, quote_spanned};
 
 use super::files::find_beside;
 use super::places::Places;
-
-/// The longest list of ports that has a type.
-const MAX_INPUTS: usize = 12;
+use crate::MAX_PORTS;
 
 pub struct Kernel {
     /// An expression for its `&'static Signature`.
@@ -42,8 +40,8 @@ pub fn kernel(
         .map(|(property, text)| (&*property.name, text.as_deref()))
         .collect();
     let launch = Launch::new(target, &load.path, &properties).map_err(refuse)?;
-    if launch.inputs().count() > MAX_INPUTS {
-        let message = format!("a kernel in Rust has at most {MAX_INPUTS} parameters and sizes");
+    if launch.inputs().count() > MAX_PORTS {
+        let message = format!("a kernel in Rust has at most {MAX_PORTS} parameters and sizes");
         return Err(refuse(message).remedy("run the graph as a script"));
     }
 

@@ -12,9 +12,7 @@ use syn::ExprClosure;
 use super::kernel::{Kernel, kernel};
 use super::places::Places;
 use super::{closure, order};
-
-/// The most parameters or results that a graph's type can list.
-const MAX_ENDS: usize = 12;
+use crate::MAX_PORTS;
 
 pub struct Model<'a> {
     pub flat: &'a Flat,
@@ -166,7 +164,7 @@ impl<'a> Model<'a> {
                 let object = self.add_object(index, end.object);
                 let why = if self.is_run(object) {
                     "a graph has a fixed number of parameters and results, so a run cannot be one"
-                } else if index == 0 && place == MAX_ENDS {
+                } else if index == 0 && place == MAX_PORTS {
                     "a graph in Rust has at most 12 parameters and 12 results"
                 } else {
                     continue;

@@ -18,7 +18,7 @@ use super::variables::{
 use super::{closure, fuse};
 
 /// The last index for which a list of ports has an entry. Later ports are variadic and share it.
-const LAST_ENTRY: usize = 12;
+const LAST_ENTRY: usize = crate::MAX_PORTS;
 
 /// An expression for the graph.
 pub fn emit(model: &Model) -> TokenStream {

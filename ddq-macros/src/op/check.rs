@@ -7,9 +7,7 @@ use super::attribute::Attribute;
 use super::function::{Function, Role};
 use super::returns::Layer;
 use super::types::{bare, is_named, mentions, same};
-
-/// The longest tuple that `ddq-core` implements its traits for.
-pub const MAX_PORTS: usize = 12;
+use crate::MAX_PORTS;
 
 /// What holds for any function, a named graph included.
 pub fn item(item: &ItemFn, errors: &mut Errors) {

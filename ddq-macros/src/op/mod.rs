@@ -15,6 +15,7 @@ use quote::{ToTokens, quote};
 
 use attribute::Attribute;
 use function::Function;
+pub use types::{arguments_of, bare};
 
 /// The function as it was, then its operator or every error.
 pub fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {

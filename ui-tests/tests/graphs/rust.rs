@@ -205,3 +205,13 @@ fn one_graph_runs_from_several_threads_at_once() {
         }
     });
 }
+
+#[test]
+#[deny(unused_braces)]
+fn a_closure_with_a_return_type_earns_no_warning() {
+    let graph = ddq! {
+        [y] < newop < [x]
+        [y] < { |x| -> Result<u8, _> { u8::try_from(x) } } < [x]
+    };
+    assert_eq!(graph.run(7_i32).unwrap(), 7);
+}
