@@ -1,10 +1,11 @@
 //! Operators and types from shared libraries.
 //!
-//! `operator` links one: `library` finds its function, `types` says what its pointers are to, and
-//! `processors` where it runs. `kernel` fires it, here or through `fork`. Only a loader on which
+//! `operator` links one: `function` finds it in a `library`, `types` says what its pointers are to,
+//! and `processors` where it runs. `kernel` fires it, here or through `fork`. Only a loader on which
 //! `allow_native` was called gets that far, and that call vouches for all the C code here.
 
 mod fork;
+mod function;
 mod kernel;
 mod library;
 mod operator;

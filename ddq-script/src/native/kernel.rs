@@ -12,7 +12,7 @@ use ddq_core::raw::{Cause, Kernel, Outcome, ValueType};
 
 use super::Host;
 use super::fork::Helper;
-use super::library::{Call, Function};
+use super::function::{Call, Function};
 use super::port::{Aside, Form, Port};
 
 pub(super) const OK: c_int = 0;

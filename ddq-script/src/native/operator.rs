@@ -8,10 +8,10 @@ use ddq_core::typed::Placed;
 use ddq_syntax::flat::{Graph, Load, ObjectId, Operator, Property};
 use ddq_syntax::{Diagnostic, Report};
 
+use super::function::Function;
 use super::kernel::CKernel;
-use super::library::Function;
 use super::port::{Form, Port, form_of};
-use super::{CType, Host};
+use super::{CType, Host, library};
 use crate::link::{
     Code, Environment, Interface, Placing, Registered, Slot, Type, intern, refusal, title,
 };
@@ -44,7 +44,13 @@ pub(crate) fn link(
             }
             return Ok(Rc::new(code.map_err(|cause| refusal(&cause, load.span))?));
         }
-        if let Some(cause) = function.unresolved() {
+        // A lookup goes on into the libraries that this one needs, where `div` or `read` is no operator.
+        // SAFETY: native code is allowed.
+        if unsafe { function.address() }.is_ok_and(|address| library::is_in_libc(address)) {
+            return Err(refusal(&function.absence(), load.span)
+                .remedy("an operator must not be `static`, and in C++ must be `extern \"C\"`"));
+        }
+        if let Some(cause) = library::unresolved(function.library) {
             let warning = Diagnostic::warning(cause).label(load.span, "");
             report
                 .push(warning.note("unless another library has it, a call to it ends the program"));

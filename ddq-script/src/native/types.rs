@@ -12,7 +12,7 @@ use ddq_ops::str::Text;
 use ddq_syntax::Diagnostic;
 use ddq_syntax::flat::{self, Literal};
 
-use super::library::{Call, Function};
+use super::function::{Call, Function};
 use crate::link::{Environment, Type, intern};
 
 /// What a `newtype` says.

@@ -12,8 +12,8 @@ use ddq_ops::handle::Handle;
 use super::VARIABLE;
 use super::wire::{self, Reply, Request, Setup};
 use crate::link::intern;
+use crate::native::function::Call;
 use crate::native::kernel::publishes;
-use crate::native::library::Call;
 use crate::native::types::OpenType;
 
 #[used]

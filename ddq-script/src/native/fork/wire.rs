@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use crate::link::intern;
 use crate::native::CType;
-use crate::native::library::Function;
+use crate::native::function::Function;
 
 /// The first message.
 pub(super) struct Setup {

@@ -11,6 +11,7 @@ const SEARCHED: &str = "searched the working directory";
 fn a_missing_library_or_function() {
     run("\nload_so(gone/f) < [1]").refused(&["cannot find gone.so", "main.ddq:2", SEARCHED]);
     run("\nload_so(ops/gone) < [1]").refused(&["no function `gone`", "main.ddq:2", SEARCHED]);
+    run("load_so(ops/getpid) < [1]").refused(&["no function `getpid`", "`static`"]);
     run("load_so(ops) < [1]").refused(&["names no library"]);
     run("load_builtin(op_nop) < [1]").refused(&["`op_nop`", "op_noop"]);
     run("\nload_so(\"../ops/twice\") < [1]").refused(&["..", "main.ddq:2"]);
@@ -19,13 +20,14 @@ fn a_missing_library_or_function() {
 #[test]
 fn a_file_that_is_no_library_of_this_machine() {
     let mut bytes = std::fs::read(library().path().join("ops.so")).unwrap();
-    // The ELF header's machine becomes a 68000.
-    bytes[18..20].copy_from_slice(&[4, 0]);
     let run = |bytes: &[u8]| {
         Folder::new()
             .file("ops.so", bytes)
             .main("\nload_so(ops/twice) < [1]")
     };
+    run(&bytes[..3000]).refused(&["cut short", "main.ddq:2"]);
+    // The ELF header's machine becomes a 68000.
+    bytes[18..20].copy_from_slice(&[4, 0]);
     run(&bytes).refused(&["another architecture", "main.ddq:2", SEARCHED]);
     run(b"text").refused(&["cannot load", "main.ddq:2", SEARCHED]);
 }
