@@ -1,6 +1,5 @@
 //! The command line.
 
-mod devices;
 mod inspect;
 mod observe;
 mod ops;
@@ -8,15 +7,16 @@ mod output;
 #[cfg_attr(not(feature = "mpi"), path = "cli/alone.rs")]
 mod ranks;
 mod run;
+mod scripts;
 
-use std::ffi::OsString;
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::{Error, Loader, Script, render};
+use crate::{Loader, Script, render};
+use scripts::Scripts;
 
 /// Runs DDQ dataflow scripts on all cores.
 #[derive(Parser)]
@@ -62,16 +62,6 @@ enum Command {
     },
 }
 
-#[derive(Args)]
-struct Scripts {
-    /// The scripts, in order. NAME=VALUE after one gives a value to an input of its `newop`
-    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    words: Vec<OsString>,
-    /// Search DIR for what the loaders name, after the script's directory and the working one
-    #[arg(short = 'L', value_name = "DIR", value_parser = directory, value_hint = ValueHint::DirPath)]
-    libraries: Vec<PathBuf>,
-}
-
 #[derive(Args, Default)]
 struct RunFlags {
     /// Fire on at most N threads [default: one for each core]
@@ -103,8 +93,11 @@ pub fn main() -> ExitCode {
 /// The same, with the directories, processors and permissions of `loader`.
 pub fn main_with(mut loader: Loader) -> ExitCode {
     let cli = Cli::parse();
+    std::sync::LazyLock::force(&run::MAY_HANDLE_INTERRUPT);
     let outcome = match cli.command {
-        None => refuse_late_subcommand(&cli.scripts)
+        None => cli
+            .scripts
+            .refuse_late_subcommand()
             .and_then(|()| ranks::run(&cli.scripts, &loader, &cli.run)),
         Some(Command::Check(scripts)) => {
             loader.is_check = true;
@@ -114,13 +107,20 @@ pub fn main_with(mut loader: Loader) -> ExitCode {
             };
             scripts.load(&loader, warn).map(drop)
         }
-        Some(Command::Devices) => devices::list(),
+        Some(Command::Devices) => devices(),
         Some(Command::Graph(args)) => inspect::graph(&args, loader),
         Some(Command::Analyze(args)) => inspect::analyze(&args, loader),
         Some(Command::Completions { shell }) => completions(shell),
         Some(Command::Ops { filter }) => ops::list(filter.as_deref()),
     };
     ExitCode::from(outcome.err().unwrap_or(Status::Finished) as u8)
+}
+
+fn devices() -> Result<(), Status> {
+    let devices = ddq_devices::opencl_devices().map_err(fail)?;
+    output::print(String::from_iter(
+        devices.iter().map(|device| format!("{device}\n")),
+    ))
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<(), Status> {
@@ -134,28 +134,12 @@ fn completions(shell: clap_complete::Shell) -> Result<(), Status> {
     let name = name.filter(is_plain).unwrap_or("ddq-script");
     let mut text = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), name, &mut text);
-    output::Output::default().write(String::from_utf8_lossy(&text))
-}
-
-fn directory(text: &str) -> Result<PathBuf, &'static str> {
-    Some(PathBuf::from(text))
-        .filter(|path| path.is_dir())
-        .ok_or("there is no such directory")
+    output::print(String::from_utf8_lossy(&text))
 }
 
 fn thread_count(text: &str) -> Result<NonZeroU16, String> {
     let refusal = |_| format!("it must be a whole number from 1 to {}", u16::MAX);
     text.parse().map_err(refusal)
-}
-
-/// After an option, clap takes a subcommand for the name of a script.
-fn refuse_late_subcommand(scripts: &Scripts) -> Result<(), Status> {
-    match scripts.words.first().and_then(|word| word.to_str()) {
-        Some(word) if Command::has_subcommand(word) && !Path::new(word).is_file() => Err(refuse(
-            format!("the subcommand `{word}` must come first; `{word} --help` lists its options"),
-        )),
-        _ => Ok(()),
-    }
 }
 
 /// Reports a fault in the command line.
@@ -167,62 +151,8 @@ fn refuse(message: String) -> Status {
     Status::Refused
 }
 
-impl Scripts {
-    /// Loads every script before any runs, and reports the faults of all.
-    fn load(
-        &self,
-        loader: &Loader,
-        check: impl Fn(&Script) -> Result<(), Error>,
-    ) -> Result<Vec<Script>, Status> {
-        let files = self.files(loader)?;
-        let mut scripts = Vec::new();
-        for (path, loader) in &files {
-            match loader
-                .load(path)
-                .and_then(|script| check(&script).map(|()| script))
-            {
-                Ok(script) => {
-                    render::report(&script.sources, &script.warnings);
-                    scripts.push(script);
-                }
-                Err(error) => render::report(&error.sources, &error.diagnostics),
-            }
-        }
-        if scripts.len() == files.len() {
-            Ok(scripts)
-        } else {
-            Err(Status::Refused)
-        }
-    }
-
-    /// Each file, with a loader that has the arguments which follow it.
-    fn files(&self, loader: &Loader) -> Result<Vec<(PathBuf, Loader)>, Status> {
-        let is_name =
-            |name: &str| !name.is_empty() && name.chars().all(|c| c == '_' || c.is_alphanumeric());
-        let mut files: Vec<(PathBuf, Loader)> = Vec::new();
-        for word in &self.words {
-            let text = word.to_string_lossy();
-            match (
-                text.split_once('=').filter(|(name, _)| is_name(name)),
-                files.last_mut(),
-            ) {
-                (None, _) => files.push((
-                    word.into(),
-                    self.libraries.iter().fold(loader.clone(), Loader::library),
-                )),
-                (Some((name, _)), _) if word.to_str().is_none() => {
-                    return Err(refuse(format!("the value of `{name}` is not UTF-8")));
-                }
-                (Some((name, value)), Some((_, loader))) => {
-                    *loader = std::mem::take(loader).argument(name, value)
-                }
-                (Some(_), None) => {
-                    return Err(refuse(format!(
-                        "`{text}` must follow the script that it is for"
-                    )));
-                }
-            }
-        }
-        Ok(files)
-    }
+/// Reports a fault that is not the command line's.
+fn fail(cause: std::io::Error) -> Status {
+    refuse(cause.to_string());
+    Status::Failed
 }

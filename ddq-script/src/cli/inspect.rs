@@ -9,7 +9,7 @@ use ddq_core::analysis::{Analysis, Machine};
 use ddq_core::observe::Recorder;
 
 use super::output::Output;
-use super::{RunFlags, Scripts, Status, refuse, run};
+use super::{RunFlags, Scripts, Status, refuse, run, thread_count};
 use crate::{Error, Loader, Script, render};
 
 #[derive(Args)]
@@ -40,7 +40,7 @@ pub(super) struct AnalyzeArgs {
     #[arg(long, conflicts_with = "machine")]
     measure: bool,
     /// Predict for N threads, which may be more than this computer has [default: as for a run]
-    #[arg(long, value_name = "N", requires = "measure")]
+    #[arg(long, value_name = "N", requires = "measure", value_parser = thread_count)]
     threads: Option<NonZeroU16>,
     /// Write one line of JSON instead of text
     #[arg(long)]

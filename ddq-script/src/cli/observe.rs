@@ -9,7 +9,7 @@ use ddq_core::Options;
 use ddq_core::observe::Recorder;
 
 use super::output::output_file;
-use super::{Status, refuse};
+use super::{Status, fail};
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Observing")]
@@ -67,8 +67,7 @@ impl Observer {
             }
             let mut status = Ok(());
             for error in trace.into_iter().chain(report).filter_map(Result::err) {
-                refuse(error.to_string());
-                status = Err(Status::Failed);
+                status = Err(fail(error));
             }
             status
         })

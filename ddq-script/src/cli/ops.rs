@@ -1,10 +1,10 @@
 //! `ddq-script ops`
 
-use std::io::{self, Write};
+use std::fmt;
 
 use ddq_core::registry::{self, Entry};
 
-use super::{Status, refuse};
+use super::{Status, output, refuse};
 use crate::link::{Interface, Slot, interface_of};
 
 pub(super) fn list(filter: Option<&str>) -> Result<(), Status> {
@@ -17,20 +17,12 @@ pub(super) fn list(filter: Option<&str>) -> Result<(), Status> {
             return Err(refuse(format!("no operator's path contains `{filter}`")));
         }
     }
-    let mut out = io::stdout().lock();
-    match entries
-        .into_iter()
-        .try_for_each(|entry| describe(entry, filter.is_some(), &mut out))
-    {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            refuse(format!("cannot write the list: {cause}"));
-            Err(Status::Failed)
-        }
-        _ => Ok(()),
-    }
+    output::print(fmt::from_fn(|out| {
+        (entries.iter()).try_for_each(|entry| describe(entry, filter.is_some(), out))
+    }))
 }
 
-fn describe(entry: &Entry, in_full: bool, out: &mut impl Write) -> io::Result<()> {
+fn describe(entry: &Entry, in_full: bool, out: &mut fmt::Formatter) -> fmt::Result {
     let interface = interface_of(entry);
     let (inputs, outputs) = (ports(&interface, 0), ports(&interface, 1));
     let parts = [outputs, Some(interface.title.to_string()), inputs];

@@ -8,9 +8,9 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use ddq_core::raw::{check_writable, write_whole};
 
-use super::{Status, refuse};
+use super::{Status, fail};
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub(super) struct Output {
     /// Write to FILE instead of standard output
     #[arg(short, long, value_name = "FILE", value_parser = output_file(), value_hint = ValueHint::FilePath)]
@@ -29,6 +29,11 @@ pub(super) fn output_file() -> impl TypedValueParser<Value = PathBuf> {
     })
 }
 
+/// Writes to standard output.
+pub(super) fn print(text: impl Display) -> Result<(), Status> {
+    Output { output: None }.write(text)
+}
+
 impl Output {
     pub(super) fn write(&self, text: impl Display) -> Result<(), Status> {
         let written = match &self.output {
@@ -41,10 +46,7 @@ impl Output {
             }
         };
         match written {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                refuse(error.to_string());
-                Err(Status::Failed)
-            }
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(fail(error)),
             _ => Ok(()),
         }
     }

@@ -1,7 +1,7 @@
 //! Runs scripts, and ends the program when a run fails or is interrupted.
 
 use std::io;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, LazyLock, Once};
 use std::time::Duration;
 
 use ddq_core::{Cancel, ErrorKind, Options};
@@ -12,6 +12,17 @@ use crate::{Error, Script, render};
 
 /// How long firings that are under way get to finish once a run is ending.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// Whether the program neither handles nor ignores Ctrl-C itself. It must be asked before a script
+/// is loaded, since an OpenCL driver's compiler may set a handler that ends the process.
+pub(super) static MAY_HANDLE_INTERRUPT: LazyLock<bool> = LazyLock::new(|| {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGINT, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_DFL
+    }
+});
 
 /// Runs one script, in this process or on all ranks.
 type Runner<'a> = &'a mut dyn FnMut(&Script, &Options) -> Result<(), Error>;
@@ -102,10 +113,12 @@ fn after_grace(observer: &Arc<Observer>, status: impl FnOnce() -> Status + Send 
 fn cancel_on_interrupt(observer: &Arc<Observer>) -> Cancel {
     let cancel = Cancel::new();
     let (handle, observer) = (cancel.clone(), observer.clone());
-    // This fails if the host program has a handler of its own, which then stays in charge.
-    let _ = ctrlc::try_set_handler(move || {
-        handle.cancel();
-        after_grace(&observer, || Status::Interrupted);
-    });
+    if *MAY_HANDLE_INTERRUPT {
+        // Without a handler, Ctrl-C still ends the program.
+        let _ = ctrlc::set_handler(move || {
+            handle.cancel();
+            after_grace(&observer, || Status::Interrupted);
+        });
+    }
     cancel
 }

@@ -146,3 +146,17 @@ fn without_a_driver_or_a_loader_the_error_says_what_to_install_and_the_rest_work
         run(&["v.ddq"]).prints("12 24 36\n");
     }
 }
+
+#[test]
+fn an_interrupt_is_handled_though_the_driver_has_a_handler() {
+    if !has_opencl() {
+        return;
+    }
+    let folder = samples().file("main.ddq", saxpy("load_op(std/time/sleep) < [600]"));
+    let mut program = command(&folder.path());
+    program.arg("main.ddq").stdout(std::process::Stdio::piped());
+    let mut child = program.spawn().unwrap();
+    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    crate::program::interrupt(&child);
+    assert_eq!(crate::program::wait(&mut child).code(), Some(130));
+}
