@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ddq_core::export::MakeCode;
-use ddq_core::raw::Draft;
+use ddq_core::raw::{Draft, ValueType};
 use ddq_core::registry::{self, Entry, PortType};
 use ddq_core::typed::Placed;
 use ddq_syntax::{Diagnostic, Report, Span};
@@ -72,6 +72,17 @@ impl Registered {
     }
 }
 
+/// The script may never have asked for the type that an operator refuses.
+fn with_remedy(cause: String, variable: Option<ValueType>) -> String {
+    let default = Type::unconstrained();
+    match variable.is_some_and(|ty| ty.id() == default.value_type().id()) {
+        true => format!(
+            "{cause}\nan object that no port gives a type is a `{default}`; give it one with `load_type`"
+        ),
+        false => cause,
+    }
+}
+
 impl Code for Registered {
     fn interface(&self) -> &Interface {
         &self.interface
@@ -90,7 +101,8 @@ impl Code for Registered {
         let code = match made.entry(variable.map(|ty| ty.id())) {
             std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
             std::collections::hash_map::Entry::Vacant(new) => {
-                new.insert((self.make)(self.entry, variable)?)
+                let code = (self.make)(self.entry, variable);
+                new.insert(code.map_err(|cause| with_remedy(cause, variable))?)
             }
         };
         Ok(match code {

@@ -105,9 +105,9 @@ impl Definition {
     }
 
     /// If the script sets `f.name`, to a literal or to an object, makes that the last input.
-    pub fn add_input(&mut self, name: &'static str) -> Option<&mut Port> {
+    pub fn add_input(&mut self, name: &str) -> Option<&mut Port> {
         self.properties.iter().find(|(known, _)| **known == *name)?;
-        self.inputs.push(Port { ty: None, name });
+        self.inputs.push(Port::named(name));
         self.inputs.last_mut()
     }
 }

@@ -100,3 +100,9 @@ fn what_does_not_fit_fails_the_run() {
         run_in(&folder, ty, text).says(1, &[message]);
     }
 }
+
+#[test]
+fn a_buffer_without_a_type_is_told_to_get_one() {
+    let text = "load_op(std/buffer/print) < [b] < load_op(std/buffer/new) < [2 3]";
+    Folder::new().main(text).refused(&["`load_type`"]);
+}
