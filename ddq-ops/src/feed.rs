@@ -24,7 +24,7 @@ impl<T> fmt::Debug for Items<T> {
     }
 }
 
-/// Generates each of `items`. An iterator may do anything, so it declares no effects.
+/// Generates each of `items`. An iterator may do anything, so its effects are left undeclared.
 #[ddq_op(outputs(x))]
 pub fn each<T>(items: Items<T>) -> impl Iterator<Item = T> {
     items.0
