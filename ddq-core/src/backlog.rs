@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use crate::error::{Cause, Error, ErrorKind, Problem};
+use crate::signal::Signal;
 use crate::sync::lock;
 
 /// A device's queue.
@@ -23,16 +24,13 @@ impl Backlogs {
         }
     }
 
-    /// Waits for all of them, and gives the first failure.
-    pub(crate) fn finish(&self) -> Result<(), Error> {
+    /// Waits for all of them, and ends the run if one has failed. Returns whether there were any.
+    pub(crate) fn finish(&self, signal: &Signal) -> bool {
         let all = std::mem::take(&mut *lock(&self.0));
-        let ended = all.iter().map(|backlog| backlog.finish());
-        ended
-            .reduce(Result::and)
-            .unwrap_or(Ok(()))
-            .map_err(|cause| {
-                let problem = Problem::new(cause.to_string());
-                Error::new(ErrorKind::Operator, vec![problem], Some(cause))
-            })
+        for cause in all.iter().filter_map(|backlog| backlog.finish().err()) {
+            let problem = Problem::new(cause.to_string());
+            signal.end(Error::new(ErrorKind::Operator, vec![problem], Some(cause)));
+        }
+        !all.is_empty()
     }
 }

@@ -165,6 +165,7 @@ impl Runner for Compiled {
         if sizes.global.contains(&0) {
             return Ok(());
         }
+        self.device.flight.check()?;
         // A kernel that writes no buffer is there to print, which others may be ordered after.
         let writes = (arguments.iter()).any(|argument| matches!(argument, Argument::Write(_)));
         let (mut ready, mut local_room) = (Vec::new(), Some(self.local_room));

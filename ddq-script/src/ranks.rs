@@ -35,7 +35,6 @@ use ddq_syntax::Diagnostic;
 use mpi::environment::{self, Threading, Universe};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
-use serde::{Deserialize, Serialize};
 
 use crate::{Error, Script, launcher};
 use conductor::Conductor;
@@ -73,7 +72,7 @@ struct Job {
 }
 
 /// What all ranks together sent during one run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Traffic {
     /// The messages, of every kind.

@@ -196,10 +196,11 @@ pub struct Script {
 }
 
 impl Script {
-    /// The warnings that `ddq-script check` gives, with source excerpts. The text is empty if there are none.
-    pub fn warnings(&self) -> String {
+    /// The warnings that `ddq-script check` gives, with source excerpts.
+    pub fn warnings(&self) -> Vec<String> {
         let all = [self.warnings.clone(), self.hazards()].concat();
-        Rendered::plain(&self.sources, &all).to_string()
+        let render = |one| Rendered::plain(&self.sources, one).to_string();
+        all.chunks(1).map(render).collect()
     }
 
     /// Warnings of effects that nothing orders. A script may mean them, so a run does not show them.

@@ -75,18 +75,19 @@ pub(crate) unsafe fn run(
         succeeded: Mutex::new(false),
         pool,
     });
-    // A recorded firing must take as long as its work does.
-    let backlogs = (session.is_none()).then(|| run.signal.backlogs.get_or_init(Backlogs::default));
+    // A recorded firing must take as long as its work does, and a thread that serves other ranks
+    // must not wait for kernels when it sends a buffer.
+    let backlogs = (session.is_none() && options.while_idle.is_none())
+        .then(|| run.signal.backlogs.get_or_init(Backlogs::default));
     let mut call = Box::<Task>::default();
     call.ports.extend_from_slice(ports);
     Worker::serve_as_caller(run.clone(), call);
     let succeeded = *lock(&run.succeeded);
-    match backlogs.map_or(Ok(()), Backlogs::finish) {
-        Ok(()) if succeeded => return Ok(()),
-        Ok(()) => {}
-        Err(error) => run.signal.end(error),
-    }
+    let waited = backlogs.is_some_and(|backlogs| backlogs.finish(&run.signal));
     if succeeded {
+        if !(waited && run.signal.is_ending()) {
+            return Ok(());
+        }
         // SAFETY: the run has written its results.
         unsafe { drop_results(&plans.graphs[0], ports) };
     }

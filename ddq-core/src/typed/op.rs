@@ -220,16 +220,16 @@ impl<K: Kernel> Body for Shared<K> {
 /// What can serve as an operator with inputs `I` and outputs `O`: an [`Op`], a
 /// [`Graph`](crate::Graph), a reference to either, or a closure.
 ///
-/// `How` keeps the implementations apart, and is always inferred.
+/// `How` keeps the implementations apart, and is always inferred. Only this crate implements it.
 #[diagnostic::on_unimplemented(
     message = "this is not an operator with inputs `{I}` and outputs `{O}`",
     note = "an operator is `name::op()` for a `#[ddq_op]` function, a graph, or a closure that is `Fn + Send + Sync + 'static`"
 )]
 pub trait IntoOp<I, O, How> {
-    /// The operator's code.
+    #[doc(hidden)]
     type Body: Body;
 
-    /// The operator.
+    #[doc(hidden)]
     fn into_op(self) -> Op<I, O, Self::Body>;
 }
 

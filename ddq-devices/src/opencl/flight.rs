@@ -41,6 +41,11 @@ impl Flight {
         kernels.finished + kernels.under_way.len() as u64
     }
 
+    /// Fails if a kernel is known to have failed.
+    pub fn check(&self) -> io::Result<()> {
+        self.wait_for_first(0)
+    }
+
     /// Waits for this many, and fails if any kernel has ever failed.
     pub fn wait_for_first(&self, count: u64) -> io::Result<()> {
         let mut kernels = self.kernels();

@@ -59,6 +59,7 @@ impl Drop for OnDevice {
 
 impl OnDevice {
     fn new(device: &'static Open, size: usize) -> io::Result<Self> {
+        device.flight.check()?;
         // SAFETY: there is no host pointer. OpenCL has no empty buffers.
         let create = || unsafe {
             Buffer::create(

@@ -1,11 +1,11 @@
-//! How a run waits for what its firings left to a device, with a stand-in that fails.
+//! How a run waits for what its firings left to a device, with stand-ins.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use ddq_core::observe::Recorder;
 use ddq_core::raw::{Backlog, Cause};
-use ddq_core::{Context, Options, ddq, ddq_op};
+use ddq_core::{Cancel, Context, ErrorKind, Options, ddq, ddq_op};
 
 /// Counts the waits.
 struct Broken(AtomicU32);
@@ -40,4 +40,28 @@ fn a_run_waits_once_and_takes_its_results_back_after_a_failure() {
     let recorded = Options::new().record(&Recorder::new());
     let (_, first, second) = graph.run_with(token, &recorded).unwrap();
     assert!(!first && !second);
+}
+
+/// Cancels the run that waits for it.
+struct Interrupted(Cancel);
+
+impl Backlog for Interrupted {
+    fn finish(&self) -> Result<(), Cause> {
+        self.0.cancel();
+        Ok(())
+    }
+}
+
+static INTERRUPTED: LazyLock<Interrupted> = LazyLock::new(|| Interrupted(Cancel::new()));
+
+#[ddq_op(blocking)]
+fn launch_slow(context: &Context) -> bool {
+    context.leave_to_finish(&*INTERRUPTED)
+}
+
+#[test]
+fn a_run_can_be_cancelled_while_it_waits() {
+    let graph = ddq! { [left] < newop  [left] < launch_slow };
+    let ended = graph.run_with((), &Options::new().cancel_with(&INTERRUPTED.0));
+    assert_eq!(ended.unwrap_err().kind(), ErrorKind::Cancelled);
 }

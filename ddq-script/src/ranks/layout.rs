@@ -46,8 +46,8 @@ pub(super) struct Port {
     pub kind: u32,
     /// The engine has a handle in place of the value.
     pub held: bool,
-    /// An operator on rank 0 reads its object, so what is written there can set out at once.
-    pub is_read_at_home: bool,
+    /// Only operators on rank 0 read its object, so what it publishes can set out at once.
+    pub goes_home: bool,
 }
 
 impl Layout {

@@ -164,7 +164,17 @@ pub(super) enum Failure {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Summary {
     pub drop_fault: Option<String>,
+    #[serde(with = "TrafficFields")]
     pub traffic: super::Traffic,
+}
+
+/// Keeps serde out of the public type.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "super::Traffic")]
+struct TrafficFields {
+    messages: u64,
+    values: u64,
+    bytes: u64,
 }
 
 /// An [`Error`] on its way.

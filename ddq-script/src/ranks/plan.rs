@@ -121,13 +121,17 @@ impl Plan {
                     .push((object, value.map(|_| layout.literals.len() as u32)));
                 layout.literals.extend(value.cloned());
             }
-            let at_home = (graph.nodes().zip(&part.sites)).filter(|it| *it.1 == Site::At(0));
-            let read_at_home: HashSet<_> = at_home.flat_map(|(node, _)| looked_at(node)).collect();
+            let mut goes_home = HashMap::new();
+            for (node, &site) in graph.nodes().zip(&part.sites) {
+                for object in looked_at(node) {
+                    *goes_home.entry(object).or_insert(true) &= site == Site::At(0);
+                }
+            }
             for (node, &site) in graph.nodes().zip(&part.sites) {
                 let ports = objects(&node).map(|object| Port {
                     kind: kinds.number(graph, object),
                     held: flows.is_held(index, object),
-                    is_read_at_home: read_at_home.contains(&object),
+                    goes_home: goes_home.get(&object) == Some(&true),
                 });
                 let ports: Vec<_> = ports.collect();
                 let rank = match (site, node.runs) {

@@ -252,7 +252,10 @@ impl Firing {
                     }
                     if is_filled {
                         let handle = new_handle(index);
-                        if port.is_read_at_home && !outcome.failed() {
+                        if port.goes_home
+                            && !outcome.failed()
+                            && outcome.wrote(index - operator.inputs)
+                        {
                             handle.bring(station.rank, port.kind);
                         }
                         pointer.cast::<Handle>().write(handle);

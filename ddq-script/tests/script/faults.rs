@@ -332,5 +332,5 @@ fn a_processor_may_have_a_depth_of_its_own() {
     }
     let loader = Loader::new().processor("dive", Dive);
     let script = loader.load_text("dive.ddq", "f = load_dive(a)  f.depth = 3  f < [1]");
-    assert_eq!(script.unwrap().warnings(), "");
+    assert_eq!(script.unwrap().warnings(), [""; 0]);
 }

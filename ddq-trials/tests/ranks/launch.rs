@@ -94,7 +94,7 @@ pub fn load(text: &str) -> Script {
     let script = Loader::new()
         .load_text(scripts().join("test.ddq"), text)
         .unwrap();
-    assert_eq!(script.warnings(), "");
+    assert_eq!(script.warnings(), [""; 0]);
     script
 }
 

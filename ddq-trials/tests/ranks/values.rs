@@ -190,12 +190,7 @@ fn rust_graphs_and_parts_of_a_storage_are_placed() {
 }
 
 #[ddq_op]
-fn length(bytes: &[u8]) -> usize {
-    bytes.len()
-}
-
-#[ddq_op]
-fn never_after(_length: usize) -> Option<u64> {
+fn never() -> Option<u64> {
     None
 }
 
@@ -210,14 +205,31 @@ fn a_value_that_sets_out_for_rank_0_and_is_never_read_stays_in_its_run() {
         for length in [1, 8 << 20] {
             let text = format!(
                 "f = load_op(values/fill)  f.rank = 1  [bytes] < f < [{length}]
-                [short] < load_op(values/never_after) < [n]
-                g = load_op(values/length)  g.rank = 1  [n] < g < [bytes]
-                load_op(values/peek) < [bytes short]"
+                late = load_op(values/never)  late.after = bytes
+                load_op(values/peek) < [bytes nothing]  [nothing] < late"
             );
             prints(ranks, &text, "");
             assert!(ranks.rank() != 0 || ranks.traffic().values == 1);
             buffers(ranks, &[length + 1]);
         }
+    });
+}
+
+#[ddq_op]
+fn gather_three(x: i32, #[out] list: &mut Vec<u64>) -> Option<()> {
+    list.push(x as u64);
+    (list.len() == 3).then_some(())
+}
+
+#[test]
+fn an_output_travels_only_when_it_is_published() {
+    on_ranks(&[TWO], |ranks| {
+        let text = "
+            f = load_op(values/gather_three)  f.rank = 1
+            [list] < f < [x] < load_op(std/int/range) < [0 3]
+            load_op(std/str/print) < [text] < load_op(values/listed) < [list]";
+        prints(ranks, text, "[0, 1, 2]\n");
+        assert!(ranks.rank() != 0 || ranks.traffic().values == 1);
     });
 }
 

@@ -73,7 +73,7 @@ fn the_composite_file_runs_in_the_macro() {
 fn the_scripts_check_their_result_and_report_a_missing_file() {
     let run = |script: &str, name: &str, value: &str| {
         let script = Loader::new().argument(name, value).load(script).unwrap();
-        assert_eq!(script.warnings(), "");
+        assert_eq!(script.warnings(), [""; 0]);
         script.run(&Options::new())
     };
     run("lqcd/demo.ddq", "size", "2").unwrap();
