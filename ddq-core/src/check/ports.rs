@@ -31,11 +31,19 @@ pub(super) fn check(
         let depth = draft.objects[object.index()].depth;
         if !(1..=MAX_QUEUE).contains(&depth) {
             let name = draft.object_name(object);
-            let message =
-                format!("`{name}` has depth {depth}, but a depth is from 1 to {MAX_QUEUE}");
+            let message = format!(
+                "`{name}` has depth {}, but a depth is from 1 to {MAX_QUEUE}",
+                shown(depth)
+            );
             faults.push(Problem::new(message).at(draft.object_origin(object), "this object"));
         }
     }
+}
+
+/// A script's larger numbers arrive as the largest.
+fn shown(count: u32) -> String {
+    let more = if count == u32::MAX { " or more" } else { "" };
+    format!("{count}{more}")
 }
 
 /// A quick test that most nodes pass, and none with a fault.
@@ -68,7 +76,8 @@ fn fault(draft: &Draft, node: NodeId) -> Option<String> {
         ))
     } else if !(1..=MAX_QUEUE).contains(&capacity) {
         Some(format!(
-            "has capacity {capacity}, but a capacity is from 1 to {MAX_QUEUE}"
+            "has capacity {}, but a capacity is from 1 to {MAX_QUEUE}",
+            shown(capacity)
         ))
     } else if capacity > 1 && (signature.stateful || signature.generator) {
         Some("has state, so its firings cannot overlap and it cannot have a `capacity`".to_owned())
