@@ -1,6 +1,7 @@
 //! Takes measurements and keeps them.
 
 use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -26,7 +27,10 @@ pub struct Row {
 }
 
 pub struct Bench {
+    /// The best of each kind.
     rows: Vec<Row>,
+    /// The workloads whose peers have run in this round.
+    peers_timed: HashSet<String>,
     peers: LazyCell<Option<Peers>>,
     pub(crate) verdicts: Vec<Verdict>,
     faults: Vec<String>,
@@ -36,10 +40,17 @@ impl Bench {
     pub fn new(with_peers: bool) -> Self {
         Self {
             rows: Vec::new(),
+            peers_timed: HashSet::new(),
             peers: LazyCell::new(if with_peers { Peers::build } else { || None }),
             verdicts: Vec::new(),
             faults: Vec::new(),
         }
+    }
+
+    /// A busy spell of the host can outlast all the runs of a row, but seldom its next round.
+    pub fn begin_round(&mut self) {
+        self.peers_timed.clear();
+        self.verdicts.clear();
     }
 
     /// Adds a row for each of [`THREADS`]. `run` does `firings` firings and returns the checksum.
@@ -83,9 +94,9 @@ impl Bench {
         });
     }
 
-    /// Adds the rows of the C++ peers and their plain loop, unless they are there already.
+    /// Adds the rows of the C++ peers and their plain loop, once in a round.
     pub fn time_peers(&mut self, workload: &str) {
-        if self.ns(workload, "serial", 1).is_some() {
+        if !self.peers_timed.insert(workload.to_owned()) {
             return;
         }
         for threads in THREADS {
@@ -112,7 +123,13 @@ impl Bench {
             let other = &first.engine;
             (self.faults).push(format!("{workload}: {engine} and {other} disagree"));
         }
-        self.rows.push(row);
+        let is_same = |old: &&mut Row| {
+            (&old.workload, &old.engine, old.threads) == (workload, engine, *threads)
+        };
+        match self.rows.iter_mut().find(is_same) {
+            Some(old) => old.ns = old.ns.min(*ns),
+            None => self.rows.push(row),
+        }
     }
 
     /// Checks the rows of a workload so far against its known checksum.

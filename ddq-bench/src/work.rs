@@ -1,6 +1,9 @@
 //! The work of a firing, as `peers/peers.cpp` defines it.
 
-use std::time::{Duration, Instant};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use crate::turns::timed;
 
 #[inline]
 pub fn mix(x: u64) -> u64 {
@@ -17,7 +20,8 @@ pub fn work(x: u64, rounds: u32) -> u64 {
 /// How many rounds of work take about this long.
 pub fn rounds_in(time: Duration) -> u32 {
     const TRIAL: u32 = 10_000_000;
-    let start = Instant::now();
-    std::hint::black_box(work(std::hint::black_box(1), TRIAL));
-    (f64::from(TRIAL) * time.div_duration_f64(start.elapsed())) as u32
+    // Taken once, so that a workload that is measured again does the same work.
+    static TRIAL_TIME: LazyLock<Duration> =
+        LazyLock::new(|| timed(|| work(std::hint::black_box(1), TRIAL)).0);
+    (f64::from(TRIAL) * time.div_duration_f64(*TRIAL_TIME)) as u32
 }
