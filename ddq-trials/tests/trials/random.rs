@@ -4,21 +4,26 @@ use std::sync::atomic::Ordering::Relaxed;
 use ddq_core::raw::Shake;
 use ddq_trials::{Case, End, Setting, build};
 
-#[test]
-fn built_graphs_agree_with_the_reference() {
-    let shake = Arc::new(Shake::default());
+/// Checks each case under every setting, and gives their ends.
+fn check_all(cases: impl Iterator<Item = Case>, shake: &Arc<Shake>) -> Vec<End> {
     let mut ends = Vec::new();
-    for seed in 0..250 {
-        let case = Case::new(seed, 100);
+    for case in cases {
         let graph = build(&case.spec);
         for setting in [1, 2, 8]
             .iter()
-            .flat_map(|&threads| Setting::all(threads, &shake))
+            .flat_map(|&threads| Setting::all(threads, shake))
         {
             case.check(&graph, &setting);
         }
         ends.push(case.end);
     }
+    ends
+}
+
+#[test]
+fn built_graphs_agree_with_the_reference() {
+    let shake = Arc::new(Shake::default());
+    let ends = check_all((0..250).map(|seed| Case::new(seed, 100)), &shake);
     for end in [End::Deadlock, End::Failed, End::Finished(None)] {
         assert!(ends.contains(&end), "no graph ends with {end:?}");
     }
@@ -40,17 +45,7 @@ fn built_graphs_agree_with_the_reference() {
 fn fire_once_graphs_agree_with_the_reference() {
     const GRAPHS: u64 = 200;
     let shake = Arc::new(Shake::default());
-    let mut ends = Vec::new();
-    for case in (0..GRAPHS).map(Case::fire_once) {
-        let graph = build(&case.spec);
-        for setting in [1, 2, 8]
-            .iter()
-            .flat_map(|&threads| Setting::all(threads, &shake))
-        {
-            case.check(&graph, &setting);
-        }
-        ends.push(case.end);
-    }
+    let ends = check_all((0..GRAPHS).map(Case::fire_once), &shake);
     assert!(ends.contains(&End::Finished(None)), "no result starves");
     assert_eq!(
         shake.straight.load(Relaxed),
