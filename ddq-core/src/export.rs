@@ -7,12 +7,12 @@ use std::any::TypeId;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use crate::error::{Cause, catch};
-use crate::kernel::{Context, Kernel, Outcome};
+use crate::operator::error::{Cause, catch};
+use crate::operator::kernel::{Context, Kernel, Outcome};
+use crate::operator::signal::Signal;
+use crate::operator::signature::Signature;
+use crate::operator::value::ValueType;
 use crate::registry::{self, Code, Description, Entry};
-use crate::signal::Signal;
-use crate::signature::Signature;
-use crate::value::ValueType;
 
 /// Lets scripts load this `cdylib`'s operators: `load_so(path/libname/operator)`.
 ///

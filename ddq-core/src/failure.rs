@@ -1,7 +1,7 @@
 //! Words the errors that either way of running a graph can end with.
 
-use crate::draft::{Draft, NodeId, ObjectId};
-use crate::error::{Cause, Error, ErrorKind, Problem};
+use crate::graph::draft::{Draft, NodeId, ObjectId};
+use crate::operator::error::{Cause, Error, ErrorKind, Problem};
 
 /// The most calls, and the most waiting operators, that an error lists.
 pub(crate) const MOST_LISTED: usize = 12;
@@ -73,7 +73,7 @@ pub(crate) fn drop_failed<'a>(
 /// A cause and its own causes, as one line.
 pub fn with_sources(cause: &Cause) -> String {
     // This runs the user's `Display`, whose panic must not unwind the scheduler.
-    crate::error::catch(|| joined(cause))
+    crate::operator::error::catch(|| joined(cause))
         .unwrap_or_else(|panic| format!("its error could not be worded, because {panic}"))
 }
 

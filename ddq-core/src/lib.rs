@@ -41,56 +41,33 @@
 
 #![warn(missing_docs)]
 
-pub mod analysis;
-mod backlog;
-mod check;
-mod clock;
-#[allow(missing_docs, reason = "exported only by `raw`")]
-mod draft;
-#[allow(missing_docs, reason = "exported only by `raw`")]
-mod effects;
+mod base;
 mod engine;
-mod error;
 #[doc(hidden)]
 pub mod export;
 mod failure;
-mod hazards;
-mod kernel;
+mod graph;
 pub mod observe;
-mod optimize;
+mod operator;
 mod options;
-#[allow(missing_docs, reason = "exported only by `raw`")]
-mod origin;
-mod pages;
-mod part;
 mod plan;
 mod pool;
 mod program;
 #[doc(hidden)]
 pub mod registry;
 #[allow(missing_docs, reason = "exported only by `raw`")]
-mod rules;
-#[allow(missing_docs, reason = "exported only by `raw`")]
 mod shake;
-mod signal;
-#[allow(missing_docs, reason = "exported only by `raw`")]
-mod signature;
 mod spare;
 mod straight;
-#[allow(missing_docs, reason = "exported only by `raw`")]
-mod survey;
 mod sweep;
-mod sync;
-mod table;
 #[doc(hidden)]
 pub mod typed;
-#[allow(missing_docs, reason = "exported only by `raw`")]
-mod union_find;
-mod value;
 
 pub use ddq_macros::{ddq, ddq_op};
-pub use error::{Error, ErrorKind};
-pub use kernel::Context;
+#[doc(inline)]
+pub use observe::analysis;
+pub use operator::error::{Error, ErrorKind};
+pub use operator::kernel::Context;
 pub use options::{Cancel, Options};
 #[doc(inline)]
 pub use typed::{
@@ -101,29 +78,29 @@ pub use typed::{
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
-    pub use crate::backlog::Backlog;
     #[cfg(ddq_loom)]
-    pub use crate::clock::model::ring_next_alarm;
-    pub use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
-    pub use crate::effects::{Effect, EffectKind, Effects, Speculation, Target};
+    pub use crate::base::timer::model::ring_next_alarm;
+    pub use crate::base::union_find::UnionFind;
     pub use crate::engine::{
         Arrival, Elsewhere, Idle, Remote, Returned, Trip, next_firing_is_prompt,
     };
-    pub use crate::error::{Cause, Problem, catch};
     pub use crate::failure::with_sources;
-    pub use crate::kernel::{Kernel, Outcome};
+    pub use crate::graph::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
+    pub use crate::graph::survey::{Runs, Survey, Surveyed};
     pub use crate::observe::file::{WholeFile, check_writable, write_whole};
-    pub use crate::origin::{Origin, Text};
+    pub use crate::operator::backlog::Backlog;
+    pub use crate::operator::effects::{Effect, EffectKind, Effects, Speculation, Target};
+    pub use crate::operator::error::{Cause, Problem, catch};
+    pub use crate::operator::kernel::{Kernel, Outcome};
+    pub use crate::operator::origin::{Origin, Text};
+    pub use crate::operator::signature::{Access, Fill, Input, Output, Placement, Signature};
+    pub use crate::operator::value::{Value, ValueType};
     pub use crate::program::Program;
     pub use crate::shake::Shake;
-    pub use crate::signature::{Access, Fill, Input, Output, Placement, Signature};
-    pub use crate::survey::{Runs, Survey, Surveyed};
     pub use crate::sweep::{Fused, Sweep, Turn};
-    pub use crate::union_find::UnionFind;
-    pub use crate::value::{Value, ValueType};
 
     /// The rules that need signatures, callable at compile time.
     pub mod rules {
-        pub use crate::rules::*;
+        pub use crate::graph::rules::*;
     }
 }

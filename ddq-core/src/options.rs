@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crate::base::sync::modelled::{Mutex, lock};
 use crate::engine::Idle;
-use crate::error::{Error, ErrorKind};
 use crate::observe::Recorder;
+use crate::operator::error::{Error, ErrorKind};
+use crate::operator::signal::{OnEnding, Signal};
 use crate::shake::Shake;
-use crate::signal::{OnEnding, Signal};
-use crate::sync::modelled::{Mutex, lock};
 
 /// The settings of one run.
 #[derive(Clone, Default)]

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::error::{Error, ErrorKind};
+use crate::base::sync::lock;
+use crate::operator::error::{Error, ErrorKind};
 use crate::options::Options;
-use crate::sync::lock;
 
 const MAX_THREADS: usize = 4096;
 

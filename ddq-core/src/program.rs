@@ -2,17 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::analysis::{Analysis, Machine};
-use crate::check::{Checked, check};
-use crate::draft::Draft;
 use crate::engine;
-use crate::error::{Error, Problem};
+use crate::graph::check::{Checked, check};
+use crate::graph::draft::Draft;
+use crate::graph::optimize::{Notes, optimize};
+use crate::observe::analysis::{Analysis, Machine};
 use crate::observe::{Diagram, Sketch};
-use crate::optimize::{Notes, optimize};
+use crate::operator::error::{Error, Problem};
+use crate::operator::signature::Access;
 use crate::options::Options;
 use crate::plan::Plans;
 use crate::pool::Pool;
-use crate::signature::Access;
 use crate::straight;
 
 /// A graph and all that it calls, checked once. It runs many times, from many threads.
@@ -46,13 +46,16 @@ impl Program {
     }
 
     /// The graph, and then all that it calls.
-    pub fn survey(&self) -> Vec<crate::survey::Survey<'_>> {
-        self.graphs.iter().map(crate::survey::Survey).collect()
+    pub fn survey(&self) -> Vec<crate::graph::survey::Survey<'_>> {
+        self.graphs
+            .iter()
+            .map(crate::graph::survey::Survey)
+            .collect()
     }
 
     /// Conflicting effects that nothing orders, and uses after a free.
-    pub fn warnings(&self) -> Vec<crate::error::Problem> {
-        crate::hazards::warnings(&self.graphs)
+    pub fn warnings(&self) -> Vec<crate::operator::error::Problem> {
+        crate::graph::hazards::warnings(&self.graphs)
     }
 
     /// Whether a lent slice will do for this borrowed parameter, because every port views it.

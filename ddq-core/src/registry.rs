@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::draft::Callee;
-use crate::kernel::Kernel;
-use crate::signature::Signature;
-use crate::value::ValueType;
+use crate::graph::draft::Callee;
+use crate::operator::kernel::Kernel;
+use crate::operator::signature::Signature;
+use crate::operator::value::ValueType;
 
 /// One registered operator. `#[ddq_op]` submits it.
 pub struct Entry(Description);

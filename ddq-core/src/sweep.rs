@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::kernel::{Context, Kernel, Outcome};
+use crate::operator::kernel::{Context, Kernel, Outcome};
 
 /// Code that `ddq!` compiled for some operators. It has this shape:
 ///

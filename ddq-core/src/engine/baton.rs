@@ -1,7 +1,7 @@
 //! The right to apply the rules to one frame. Nobody ever waits for it.
 
-use crate::sync::modelled::atomic::{AtomicBool, Ordering};
-use crate::sync::modelled::{Mutex, lock};
+use crate::base::sync::modelled::atomic::{AtomicBool, Ordering};
+use crate::base::sync::modelled::{Mutex, lock};
 
 /// A state `S` that one thread at a time holds, and mail `M` for whoever does.
 pub(super) struct Baton<S, M> {

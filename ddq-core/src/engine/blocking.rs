@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::run::Run;
 use super::task::Task;
 use super::worker::Worker;
-use crate::sync::lock;
+use crate::base::sync::lock;
 
 /// How long a thread waits for another firing before it ends.
 const LINGER: Duration = Duration::from_secs(1);

@@ -3,9 +3,9 @@
 use super::cells::{CellId, Holder};
 use super::frame::State;
 use super::task::Task;
-use crate::draft::{NodeId, ObjectId};
-use crate::error::{Cause, catch};
-use crate::kernel::Outcome;
+use crate::graph::draft::{NodeId, ObjectId};
+use crate::operator::error::{Cause, catch};
+use crate::operator::kernel::Outcome;
 use crate::plan::Plan;
 
 impl State {

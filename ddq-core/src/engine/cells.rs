@@ -7,8 +7,8 @@ use std::ops::{Index, IndexMut};
 
 use bumpalo::Bump;
 
-use crate::error::{Cause, catch};
-use crate::value::ValueType;
+use crate::operator::error::{Cause, catch};
+use crate::operator::value::ValueType;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct CellId(std::num::NonZeroU32);

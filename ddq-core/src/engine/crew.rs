@@ -8,9 +8,9 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::PoisonError;
 use std::time::Duration;
 
+use crate::base::sync::modelled::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
+use crate::base::sync::modelled::{Condvar, Instant, Mutex, lock};
 use crate::pool::SEARCH;
-use crate::sync::modelled::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
-use crate::sync::modelled::{Condvar, Instant, Mutex, lock};
 
 pub(super) const CALLER: usize = 0;
 

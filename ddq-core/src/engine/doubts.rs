@@ -4,8 +4,8 @@
 //! it is read by a firing that would have happened too. Until that is known, the operator stalls.
 
 use super::frame::State;
-use crate::draft::NodeId;
-use crate::error::{Cause, discard};
+use crate::graph::draft::NodeId;
+use crate::operator::error::{Cause, discard};
 use crate::plan::{Plan, Region};
 
 pub(super) struct Doubt {

@@ -4,11 +4,11 @@ use super::cells::CellId;
 use super::frame::{Item, State};
 use super::retirement::Reason;
 use super::task::Task;
-use crate::draft::{NodeId, ObjectId};
-use crate::error::{Cause, catch};
-use crate::kernel::Outcome;
+use crate::graph::draft::{NodeId, ObjectId};
+use crate::operator::error::{Cause, catch};
+use crate::operator::kernel::Outcome;
+use crate::operator::signature::Fill;
 use crate::plan::Plan;
-use crate::signature::Fill;
 
 impl State {
     /// The next node on the agenda.

@@ -12,8 +12,8 @@ use super::retirement::Reason;
 use super::sweeping::Heat;
 use super::task::Task;
 use super::watch::Watch;
-use crate::draft::{NodeId, ObjectId};
-use crate::part::Parts;
+use crate::graph::draft::{NodeId, ObjectId};
+use crate::graph::part::Parts;
 use crate::plan::Plan;
 
 /// What all threads may see of a frame.

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
+use crate::base::sync::lock;
 use crate::plan::{Claim, Resources};
-use crate::sync::lock;
 
 /// Admits firings, and keeps the `T` of those that must wait.
 pub(super) struct Gate<T>(Mutex<Lobby<T>>);

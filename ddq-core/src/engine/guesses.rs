@@ -7,9 +7,9 @@
 use super::cells::{CellId, Holder};
 use super::frame::State;
 use super::task::Task;
-use crate::draft::{NodeId, ObjectId};
-use crate::error::discard;
-use crate::kernel::Outcome;
+use crate::graph::draft::{NodeId, ObjectId};
+use crate::operator::error::discard;
+use crate::operator::kernel::Outcome;
 use crate::plan::Plan;
 
 /// Each firing of a frame looks through its guesses, so there are never many.

@@ -3,7 +3,7 @@
 use super::cells::{CellId, Holder};
 use super::frame::{Item, State};
 use super::retirement::Reason;
-use crate::draft::ObjectId;
+use crate::graph::draft::ObjectId;
 use crate::plan::Plan;
 
 impl State {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::frame::State;
-use crate::draft::NodeId;
+use crate::graph::draft::NodeId;
 use crate::plan::{Node, Plan};
 
 /// From this many nanoseconds on, a firing is worth handing to another thread: in a batch, and alone.

@@ -4,11 +4,11 @@ use super::cells::Holder;
 use super::frame::{CallSite, Frame, State};
 use super::retirement::Reason;
 use super::task::Task;
-use crate::draft::{NodeId, ObjectId};
-use crate::error::{Cause, Error, ErrorKind, Problem};
+use crate::base::sync::lock;
 use crate::failure::{self, Calls, MOST_LISTED, Silence};
+use crate::graph::draft::{NodeId, ObjectId};
+use crate::operator::error::{Cause, Error, ErrorKind, Problem};
 use crate::plan::{Plan, Plans};
-use crate::sync::lock;
 
 /// The user's code for an operator or a value has failed.
 pub(super) fn failure(

@@ -1,8 +1,8 @@
 //! When an operator retires, and what that sets off.
 
 use super::frame::State;
-use crate::draft::{NodeId, ObjectId};
-use crate::error::catch;
+use crate::graph::draft::{NodeId, ObjectId};
+use crate::operator::error::catch;
 use crate::plan::Plan;
 
 /// A loop this small is searched whenever it is suspected. A larger one waits in proportion.

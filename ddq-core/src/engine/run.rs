@@ -8,16 +8,16 @@ use super::frame::Held;
 use super::gate::Gate;
 use super::task::Task;
 use super::worker::{Scratch, Worker};
-use crate::backlog::Backlogs;
-use crate::clock;
-use crate::error::{Error, catch};
+use crate::base::sync::lock;
+use crate::base::timer;
 use crate::observe::{self, Ledger};
+use crate::operator::backlog::Backlogs;
+use crate::operator::error::{Error, catch};
+use crate::operator::signal::{Signal, TICK};
 use crate::options::Options;
 use crate::plan::{Plan, Plans};
 use crate::pool::{self, Pool};
 use crate::shake::Shake;
-use crate::signal::{Signal, TICK};
-use crate::sync::lock;
 
 pub(super) struct Run {
     plans: *const Plans,
@@ -142,7 +142,7 @@ impl Run {
             return self.call_for_help();
         }
         // Sent for at once, the next helper would likely land on this thread too.
-        let _ = clock::set(Instant::now() + TICK, &self, |run| {
+        let _ = timer::set(Instant::now() + TICK, &self, |run| {
             if run.crew.has_jobs() {
                 run.call_for_help();
             }

@@ -1,7 +1,7 @@
 //! Who may use a storage, and how the others wait for it.
 
 use super::frame::{Item, State};
-use crate::draft::{NodeId, ObjectId};
+use crate::graph::draft::{NodeId, ObjectId};
 use crate::plan::Plan;
 
 impl State {

@@ -10,12 +10,12 @@ use super::cells::{CellId, Holder};
 use super::frame::{Held, State};
 
 use super::worker::Worker;
-use crate::draft::NodeId;
-use crate::error::catch;
-use crate::kernel::{Context, Outcome};
+use crate::graph::draft::NodeId;
+use crate::operator::error::catch;
+use crate::operator::kernel::{Context, Outcome};
+use crate::operator::signature::Fill;
 use crate::plan::{Chunk, Field, Plan, Region};
 use crate::shake::Shake;
-use crate::signature::Fill;
 use crate::sweep::{HALT, MAX_STEPS, Slot, Step, Sweep, Tracker};
 
 mod enter;

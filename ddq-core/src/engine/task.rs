@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::cells::{CellId, Cells};
 use super::frame::Frame;
-use crate::draft::NodeId;
-use crate::error::Cause;
-use crate::kernel::{Context, Outcome};
+use crate::graph::draft::NodeId;
+use crate::operator::error::Cause;
+use crate::operator::kernel::{Context, Outcome};
+use crate::operator::signature::Fill;
 use crate::plan::{Node, Plan};
-use crate::signature::Fill;
 
 pub(super) struct Task {
     /// Where it returns to. `None` while it is there, and for the call that is the whole run.

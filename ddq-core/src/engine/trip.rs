@@ -7,8 +7,8 @@ use super::crew::{CALLER, Lane};
 use super::run::{Job, Run};
 use super::task::Task;
 use super::worker::send_outside;
-use crate::kernel::{Context, Outcome};
-use crate::signature::Placement;
+use crate::operator::kernel::{Context, Outcome};
+use crate::operator::signature::Placement;
 
 /// A `Blocking` kernel whose firings are [`Trip`]s, in place of calls of `fire` and `emit`.
 pub trait Remote {
@@ -18,7 +18,7 @@ pub trait Remote {
     /// Begins a firing without waiting. The trip must arrive, or the run never ends.
     ///
     /// # Safety
-    /// The trip's state and ports are as [`Kernel`](crate::kernel::Kernel) describes. Until it
+    /// The trip's state and ports are as [`Kernel`](crate::operator::kernel::Kernel) describes. Until it
     /// arrives they may only be read.
     unsafe fn depart(&self, trip: Trip);
 }

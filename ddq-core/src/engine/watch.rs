@@ -6,7 +6,7 @@ use super::frame::State;
 use super::retirement::Reason;
 use super::task::Task;
 use super::trip::Elsewhere;
-use crate::draft::{NodeId, ObjectId};
+use crate::graph::draft::{NodeId, ObjectId};
 use crate::observe::{End, Lane, Ledger, Wait};
 use crate::plan::Plan;
 

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use super::Recorder;
 use super::file::check_writable;
+use crate::base::sync::lock;
 use crate::options::Options;
-use crate::sync::lock;
 
 /// Renewals are at least this far apart, and take at most one part in `RENEWAL_SHARE` of the time.
 const RENEWAL: Duration = Duration::from_secs(1);

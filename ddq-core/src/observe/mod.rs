@@ -6,6 +6,8 @@
 //! A program that does none of this can be observed by setting `DDQ_STATS=1`, `DDQ_PROGRESS=1`,
 //! `DDQ_TRACE=FILE` or `DDQ_REPORT=FILE`.
 
+#[doc(hidden)]
+pub mod analysis;
 mod diagram;
 mod environment;
 pub(crate) mod file;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::text::{count, printable};
 use super::{Recorder, environment};
-use crate::clock;
+use crate::base::sync::lock;
+use crate::base::timer;
 use crate::options::Options;
-use crate::sync::lock;
 
 const FIRST_AFTER: Duration = Duration::from_secs(2);
 const EVERY: Duration = Duration::from_millis(500);
@@ -53,7 +53,7 @@ impl Progress {
             line: Mutex::new(Line::Blank),
         });
         // Without a clock the run goes on unseen.
-        let _ = clock::set(meter.start + FIRST_AFTER, &meter, |meter| meter.draw());
+        let _ = timer::set(meter.start + FIRST_AFTER, &meter, |meter| meter.draw());
         Some(Self(meter))
     }
 }

@@ -8,9 +8,9 @@ use std::time::{Instant, SystemTime};
 use super::recording::{Recorded, RecordedGraph, Recording, Tally, Traffic};
 use super::sketch::Sketch;
 use super::timeline::{Lane, Lanes, Span, Timeline};
-use crate::draft::Draft;
+use crate::base::sync::lock;
+use crate::graph::draft::Draft;
 use crate::plan::Plans;
-use crate::sync::lock;
 
 /// A recorder takes on no further graph once it has this many, or this many operators.
 const PROGRAMS: usize = 1000;

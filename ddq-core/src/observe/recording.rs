@@ -8,7 +8,7 @@ use super::sketch::Sketch;
 use super::text::{count, duration};
 use super::timeline::Timeline;
 use super::{file, report, trace};
-use crate::analysis::Analysis;
+use crate::observe::analysis::Analysis;
 
 /// What a [`Recorder`](super::Recorder) had seen at one moment.
 ///

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 use super::recording::{Recorded, Recording};
 use super::text::{Json, json_list};
 use super::timeline::coarsen;
-use crate::analysis::{Analysis, Flow};
+use crate::observe::analysis::{Analysis, Flow};
 
 /// What a browser handles with ease. Beyond it, the costliest operators are kept and short spans are joined.
 const OPERATORS: usize = 20_000;

@@ -1,10 +1,10 @@
 //! A planned graph as plain data, with no code and no values, so that it can outlive the graph.
 
-use crate::analysis::Timing;
-use crate::draft::{self, ObjectId};
-use crate::origin::{Origin, Text};
+use crate::graph::draft::{self, ObjectId};
+use crate::observe::analysis::Timing;
+use crate::operator::origin::{Origin, Text};
+use crate::operator::signature::Signature;
 use crate::plan::{Body, Plan, Plans};
-use crate::signature::Signature;
 
 pub(crate) struct Sketch {
     /// What its callers call it. The main graph has no name.

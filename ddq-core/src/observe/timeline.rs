@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crate::sync::lock;
+use crate::base::sync::lock;
 
 /// How many spans a recorder keeps, and how many of them each worker is sure to get.
 const SPANS: usize = 1 << 18;

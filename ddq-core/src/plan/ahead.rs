@@ -6,10 +6,10 @@
 //! carry equally many values. A pure operator may as well, if all that feeds it may.
 
 use super::{Ahead, Plan, Write};
-use crate::check::Checked;
-use crate::draft::{NodeId, ObjectId};
-use crate::rules::FirstValue;
-use crate::signature::{Fill, Placement};
+use crate::graph::check::Checked;
+use crate::graph::draft::{NodeId, ObjectId};
+use crate::graph::rules::FirstValue;
+use crate::operator::signature::{Fill, Placement};
 
 impl Plan {
     /// For each node, whether it is drained, in the graph without the `absent` ones.

@@ -9,12 +9,12 @@ use super::{
     Ahead, Body, Loop, Node, Object, Parameter, Plan, Plans, Read, Regions, Resources, Storage,
     Touch, Write, ahead,
 };
-use crate::check::{Checked, Link, Loops};
-use crate::draft::{self, NodeId, ObjectId};
-use crate::part::Part;
-use crate::rules::Repetition;
-use crate::signature::{Access, Fill, Placement};
-use crate::table::Table;
+use crate::base::table::Table;
+use crate::graph::check::{Checked, Link, Loops};
+use crate::graph::draft::{self, NodeId, ObjectId};
+use crate::graph::part::Part;
+use crate::graph::rules::Repetition;
+use crate::operator::signature::{Access, Fill, Placement};
 
 impl Plans {
     pub(crate) fn new(checked: &[Checked], optimize: bool) -> Self {

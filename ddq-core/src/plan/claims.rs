@@ -1,8 +1,8 @@
 //! Numbers the named resources of a program, and says which of them each firing needs.
 
-use crate::draft::Draft;
-use crate::effects::{EffectKind, Target};
-use crate::table::Table;
+use crate::base::table::Table;
+use crate::graph::draft::Draft;
+use crate::operator::effects::{EffectKind, Target};
 
 /// The named resources of a program.
 #[derive(Default)]

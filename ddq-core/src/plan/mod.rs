@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
-use crate::draft::{Draft, NodeId, ObjectId};
-use crate::kernel::Kernel;
-use crate::part::Part;
-use crate::signature::{Fill, Signature};
-use crate::table::Table;
-use crate::value::ValueType;
+use crate::base::table::Table;
+use crate::graph::draft::{Draft, NodeId, ObjectId};
+use crate::graph::part::Part;
+use crate::operator::kernel::Kernel;
+use crate::operator::signature::{Fill, Signature};
+use crate::operator::value::ValueType;
 
 mod ahead;
 mod build;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Plan;
-use crate::draft::{Fusion, NodeId, ObjectId};
-use crate::signature::{Fill, Placement};
+use crate::base::union_find::UnionFind;
+use crate::graph::draft::{Fusion, NodeId, ObjectId};
+use crate::operator::signature::{Fill, Placement};
 use crate::sweep::{Fused, HALT, MAX_OUTPUTS, MAX_STEPS};
-use crate::union_find::UnionFind;
 
 const WORD_BITS: u32 = HALT.trailing_zeros();
 
@@ -332,6 +332,6 @@ fn is_own_in_place(plan: &Plan, id: NodeId, output: usize) -> bool {
         .enumerate())
     .any(|(input, read)| {
         read.object == object
-            && signature.access(input) == Some(crate::signature::Access::InPlace(output))
+            && signature.access(input) == Some(crate::operator::signature::Access::InPlace(output))
     })
 }

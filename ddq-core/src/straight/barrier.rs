@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 use std::sync::atomic::compiler_fence;
 
-use crate::sync::modelled::atomic::{Ordering, fence};
+use crate::base::sync::modelled::atomic::{Ordering, fence};
 
 /// Together, [`light`](Self::light) and [`heavy`](Self::heavy) act as two `SeqCst` fences.
 #[derive(Clone, Copy)]

@@ -10,9 +10,9 @@ use std::time::Duration;
 use super::board::Board;
 use super::frame::Frame;
 use super::strand::Stretch;
+use crate::base::sync::modelled::atomic::{AtomicBool, Ordering};
+use crate::base::sync::modelled::{Condvar, Instant, Mutex, MutexGuard, lock, yield_now};
 use crate::pool::SEARCH;
-use crate::sync::modelled::atomic::{AtomicBool, Ordering};
-use crate::sync::modelled::{Condvar, Instant, Mutex, MutexGuard, lock, yield_now};
 
 /// Tries for the lock before waiting for it, and looks for news between two readings of the clock.
 /// In a model, more of either would only multiply the schedules.

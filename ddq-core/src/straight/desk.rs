@@ -7,8 +7,8 @@
 use std::ops::{Deref, DerefMut};
 
 use super::barrier::Barrier;
-use crate::sync::modelled::atomic::{AtomicBool, Ordering};
-use crate::sync::modelled::{Mutex, UnsafeCell, lock};
+use crate::base::sync::modelled::atomic::{AtomicBool, Ordering};
+use crate::base::sync::modelled::{Mutex, UnsafeCell, lock};
 
 #[repr(align(128))]
 pub(super) struct Desk<T> {

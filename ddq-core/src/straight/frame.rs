@@ -6,12 +6,12 @@ use std::ptr::NonNull;
 
 use super::plan::{Flag, LENT, NONE, Owned, Place, Plan, Returned, Slot, Step};
 use super::strand::Stretch;
-use crate::draft::ObjectId;
-use crate::error::{Cause, Error, ErrorKind, catch};
+use crate::base::pages;
+use crate::base::sync::modelled::Cell;
 use crate::failure::{self, Calls, Holder, Silence};
-use crate::kernel::Outcome;
-use crate::pages;
-use crate::sync::modelled::Cell;
+use crate::graph::draft::ObjectId;
+use crate::operator::error::{Cause, Error, ErrorKind, catch};
+use crate::operator::kernel::Outcome;
 
 /// A frame has room for this many words of flags, so that a small one needs no loop to clear them.
 pub(super) const FEW_WORDS: usize = 8;

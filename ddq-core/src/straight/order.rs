@@ -1,12 +1,12 @@
 //! Which graphs take the fast path, and which step must come after which.
 
 use super::plan::{Action, NONE, Plan};
-use crate::check::{Checked, Link};
-use crate::draft::{Body, NodeId, ObjectId, Operator};
-use crate::effects::Target;
-use crate::rules::FirstValue;
-use crate::signature::{Fill, Placement};
-use crate::table::Table;
+use crate::base::table::Table;
+use crate::graph::check::{Checked, Link};
+use crate::graph::draft::{Body, NodeId, ObjectId, Operator};
+use crate::graph::rules::FirstValue;
+use crate::operator::effects::Target;
+use crate::operator::signature::{Fill, Placement};
 
 /// Whether each operator fires at most once, given that there is no loop, and needs nothing but values.
 pub(super) fn is_eligible(graph: &Checked, graphs: &[Checked]) -> bool {

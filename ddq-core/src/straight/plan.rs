@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::frame::Memory;
 use super::order::Dependencies;
 use super::planner;
-use crate::check::Checked;
-use crate::draft::{Draft, NodeId, ObjectId};
-use crate::kernel::Kernel;
-use crate::value::ValueType;
+use crate::graph::check::Checked;
+use crate::graph::draft::{Draft, NodeId, ObjectId};
+use crate::operator::kernel::Kernel;
+use crate::operator::value::ValueType;
 
 /// Where a value is: bytes from the start of its frame.
 pub(super) type Place = u32;

@@ -9,11 +9,11 @@ use super::plan::{
     Action, Chores, Flag, LENT, Mark, NONE, Owned, Parameter, Place, Plan, Returned, Slot, Span,
     Step,
 };
-use crate::check::{Checked, Link};
-use crate::draft::{Body, NodeId, ObjectId};
-use crate::kernel::Outcome;
-use crate::pages;
-use crate::signature::{Access, Fill};
+use crate::base::pages;
+use crate::graph::check::{Checked, Link};
+use crate::graph::draft::{Body, NodeId, ObjectId};
+use crate::operator::kernel::Outcome;
+use crate::operator::signature::{Access, Fill};
 
 /// A first value that is `Copy` and no larger than this is copied into the frame.
 const MOST_COPIED: usize = 64;

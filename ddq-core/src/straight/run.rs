@@ -12,14 +12,14 @@ use super::frame::Memory;
 use super::plan::Plans;
 use super::strand::{Plea, Strand, Stretch};
 use super::worker::Worker;
-use crate::clock;
-use crate::error::Error;
+use crate::base::sync::lock;
+use crate::base::sync::modelled::{atomic::AtomicBool, yield_now};
+use crate::base::timer;
+use crate::operator::error::Error;
+use crate::operator::signal::{Signal, TICK};
 use crate::options::Options;
 use crate::pool::{self, Pool};
 use crate::shake::Shake;
-use crate::signal::{Signal, TICK};
-use crate::sync::lock;
-use crate::sync::modelled::{atomic::AtomicBool, yield_now};
 
 /// After a run of this many nanoseconds in all, and for each step, the next is shared from its start.
 const COSTLY_RUN: u64 = 50_000;
@@ -114,7 +114,7 @@ impl Run {
 
     fn serve_with_help(self: &Arc<Self>, whole: Stretch, share_at_once: bool) {
         // Without a clock, work is only placed less promptly.
-        let _ = clock::set(Instant::now() + TICK, self, |run| run.tick());
+        let _ = timer::set(Instant::now() + TICK, self, |run| run.tick());
         if self.pool.includes_caller() {
             self.post_lookout();
         }

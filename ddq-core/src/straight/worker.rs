@@ -10,11 +10,11 @@ use super::frame::{Frame, Memory};
 use super::plan::{Action, Owned, Plan, Plans};
 use super::run::Run;
 use super::strand::{Plea, Strand, Stretch};
-use crate::error::Cause;
+use crate::base::sync::lock;
 use crate::failure::{self, Holder};
-use crate::kernel::Context;
+use crate::operator::error::Cause;
+use crate::operator::kernel::Context;
 use crate::spare::SpareFrames;
-use crate::sync::lock;
 
 /// A worker reads the clock about every so many nanoseconds, and at least every so many steps.
 const BEAT: u64 = 10_000;

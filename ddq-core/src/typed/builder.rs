@@ -5,11 +5,11 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Connects, Graph, IntoOp, Invariant, Placed, Shape, Terminals, Yields, value_type};
-use crate::draft::{Draft, ObjectId, OriginId, Ports, Whence};
-use crate::error::Problem;
-use crate::origin::Origin;
-use crate::rules::Repetition;
-use crate::value::{Value, ValueType};
+use crate::graph::draft::{Draft, ObjectId, OriginId, Ports, Whence};
+use crate::graph::rules::Repetition;
+use crate::operator::error::Problem;
+use crate::operator::origin::Origin;
+use crate::operator::value::{Value, ValueType};
 
 /// An object of type `T` in one [`Builder`]. Using it in another is a load error there.
 pub struct Object<T> {
@@ -379,7 +379,11 @@ impl Instance<'_> {
         self
     }
 
-    fn set(self, property: &str, set: impl FnOnce(&mut Draft, crate::draft::NodeId)) -> Self {
+    fn set(
+        self,
+        property: &str,
+        set: impl FnOnce(&mut Draft, crate::graph::draft::NodeId),
+    ) -> Self {
         match self.placed {
             Placed::Basic(node) | Placed::Call(node) => set(&mut self.wires.draft, node),
             Placed::Expanded(_) => {

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use super::{IntoOp, Op, Shared, support};
-use crate::error::Cause;
-use crate::kernel::{Context, Kernel, Outcome};
-use crate::signature::{Access, Fill, Input, Output, Signature};
+use crate::operator::error::Cause;
+use crate::operator::kernel::{Context, Kernel, Outcome};
+use crate::operator::signature::{Access, Fill, Input, Output, Signature};
 
 /// The `How` of [`IntoOp`] for a closure.
 ///

@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::{Body, Graph, IntoOp, Op, Placed, Shape};
-use crate::draft::{Callee, CalleeKey, Draft, Ports, Whence};
-use crate::error::Problem;
+use crate::graph::draft::{Callee, CalleeKey, Draft, Ports, Whence};
+use crate::operator::error::Problem;
+use crate::operator::signature::{Access, Fill, Signature};
 use crate::registry::Code;
-use crate::signature::{Access, Fill, Signature};
 use crate::sweep::Turn;
 
 /// The body of an operator that is a graph.

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::arguments::MAX_PORTS;
 use super::{Arguments, Invariant, Shape};
-use crate::analysis::{Analysis, Machine};
-use crate::draft::{Draft, ObjectId};
-use crate::error::{Error, ErrorKind, Problem};
+use crate::graph::draft::{Draft, ObjectId};
 use crate::observe::Diagram;
+use crate::observe::analysis::{Analysis, Machine};
+use crate::operator::error::{Error, ErrorKind, Problem};
 use crate::options::Options;
 use crate::program::Program;
 

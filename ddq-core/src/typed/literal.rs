@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::value_type;
-use crate::value::{Value, ValueType};
+use crate::operator::value::{Value, ValueType};
 
 /// A literal as it was written.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Invariant;
-use crate::draft::{Draft, NodeId, ObjectId, Ports, Whence};
-use crate::kernel::Kernel;
-use crate::signature::Signature;
+use crate::graph::draft::{Draft, NodeId, ObjectId, Ports, Whence};
+use crate::operator::kernel::Kernel;
+use crate::operator::signature::Signature;
 use crate::sweep::Turn;
 
 /// An operator with inputs `I` and outputs `O`, both tuples. `#[ddq_op] fn f` gives it as `f::op()`.

@@ -9,7 +9,7 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::offset_of;
 
-use crate::value::ValueType;
+use crate::operator::value::ValueType;
 
 /// In a [`Graph`](crate::Graph)'s type, a parameter that a run borrows. `run` takes a `&T` for it.
 ///

@@ -1,9 +1,9 @@
 //! Turns the state of a region into bits, and its firing rules into masks.
 
 use super::{ChunkState, Lent, Sweeper};
-use crate::draft::{NodeId, ObjectId};
 use crate::engine::cells::CellId;
 use crate::engine::frame::State;
+use crate::graph::draft::{NodeId, ObjectId};
 use crate::plan::{Chunk, Field, Plan, Region, Write};
 use crate::sweep::{HALT, Slot, Step};
 

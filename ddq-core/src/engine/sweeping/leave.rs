@@ -1,9 +1,9 @@
 //! Turns the bits that a sweep left into the state that the same firings would have left one by one.
 
 use super::{Lent, Sweeper};
-use crate::draft::ObjectId;
 use crate::engine::cells::CellId;
 use crate::engine::frame::State;
+use crate::graph::draft::ObjectId;
 use crate::plan::{Plan, Region};
 
 impl Sweeper {

@@ -3,16 +3,16 @@
 use std::time::{Duration, Instant};
 
 use super::Worker;
-use crate::draft::NodeId;
 use crate::engine::cells::Holder;
 use crate::engine::crew::Lane;
 use crate::engine::frame::Held;
 use crate::engine::report;
 use crate::engine::run::Job;
 use crate::engine::task::Task;
+use crate::graph::draft::NodeId;
+use crate::operator::signature::Placement;
 use crate::plan::Plan;
 use crate::shake::Shake;
-use crate::signature::Placement;
 
 /// How many nodes are examined before the rest of the run gets a look in.
 const ROUND: u32 = 1024;

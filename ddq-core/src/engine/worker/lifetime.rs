@@ -1,15 +1,15 @@
 //! How frames begin and end.
 
 use super::Worker;
+use crate::base::sync::lock;
 use crate::engine::frame::{CallSite, Held};
 use crate::engine::report;
 use crate::engine::run::drop_results;
 use crate::engine::task::Task;
 use crate::engine::watch::Watch;
-use crate::error::discard;
-use crate::kernel::Outcome;
+use crate::operator::error::discard;
+use crate::operator::kernel::Outcome;
 use crate::plan::Plan;
-use crate::sync::lock;
 
 impl Worker {
     /// Begins the call that `task` stands for, and returns the frame to go on with.

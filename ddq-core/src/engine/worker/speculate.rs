@@ -1,9 +1,9 @@
 //! Decides which guesses are worth making, and adopts those that were right.
 
 use super::Worker;
-use crate::draft::NodeId;
 use crate::engine::frame::Held;
 use crate::engine::guesses::Verdict;
+use crate::graph::draft::NodeId;
 use crate::plan::Plan;
 use crate::shake::Shake;
 

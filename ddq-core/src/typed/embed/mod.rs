@@ -10,7 +10,7 @@ pub use running::Running;
 pub use values::Values;
 
 use super::Graph;
-use crate::error::{Error, ErrorKind, catch};
+use crate::operator::error::{Error, ErrorKind, catch};
 use crate::options::{Cancel, Options};
 
 /// Cancels a run when it is dropped.

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 use super::{Graph, Owner, launch};
-use crate::error::Error;
+use crate::base::sync::lock;
+use crate::operator::error::Error;
 use crate::options::Options;
-use crate::sync::lock;
 
 /// A run under way, as a future for any async runtime. [`Graph::start`] makes one.
 ///

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::{Graph, Owner, launch};
-use crate::draft::{Draft, Ports};
+use crate::base::sync::lock;
 use crate::engine::next_firing_is_prompt;
-use crate::error::{Error, ErrorKind};
-use crate::kernel::{Context, Kernel, Outcome};
+use crate::graph::draft::{Draft, Ports};
+use crate::operator::error::{Error, ErrorKind};
+use crate::operator::kernel::{Context, Kernel, Outcome};
+use crate::operator::origin::Origin;
+use crate::operator::signature::{Access, Input, Placement, Signature};
 use crate::options::Options;
-use crate::origin::Origin;
-use crate::signature::{Access, Input, Placement, Signature};
-use crate::sync::lock;
 
 const DEFAULT_CAPACITY: usize = 1024;
 

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::kernel::Context;
+use crate::operator::kernel::Context;
 use crate::typed::Many;
 
 /// A lent slice, as a `View` port finds it behind a pointer whose low bit is set.

@@ -4,9 +4,9 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use crate::error::Cause;
-use crate::kernel::{Context, Kernel, Outcome};
-use crate::value::ValueType;
+use crate::operator::error::Cause;
+use crate::operator::kernel::{Context, Kernel, Outcome};
+use crate::operator::value::ValueType;
 
 /// Code that fires with the state `S`.
 pub trait Fire<S>: Fn(&mut S, &[*mut u8], &mut Context) -> Outcome {}

@@ -13,4 +13,4 @@ pub use opaque::{Opaque, adapt};
 pub use probe::{Probe, Unknown, describe, describe_borrowed, port_types};
 pub use scratch::Scratch;
 
-pub use crate::kernel::Outcome;
+pub use crate::operator::kernel::Outcome;

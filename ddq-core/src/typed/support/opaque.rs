@@ -6,11 +6,11 @@ use std::alloc::{alloc, dealloc, handle_alloc_error};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::sync::Arc;
 
-use crate::error::Cause;
-use crate::kernel::{Context, Kernel, Outcome};
+use crate::operator::error::Cause;
+use crate::operator::kernel::{Context, Kernel, Outcome};
+use crate::operator::value::ValueType;
 use crate::registry::{Code, Described, PortType};
 use crate::typed::arguments::MAX_PORTS;
-use crate::value::ValueType;
 
 /// A value that fits is kept here, so that it costs no allocation.
 type Inline = MaybeUninit<[u128; 4]>;

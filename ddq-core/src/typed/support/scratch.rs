@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::sync::lock;
+use crate::base::sync::lock;
 
 /// The idle scratch of one operator, each with the worker that last used it.
 ///

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::Wiring;
 use super::shape::{Expr, Index, Initial, Object, Operator, Place, ScopeKind, Site, Source};
-use crate::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports};
-use crate::error::Problem;
-use crate::rules::Repetition;
+use crate::graph::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports};
+use crate::graph::rules::Repetition;
+use crate::operator::error::Problem;
 use crate::typed::Placed;
 use crate::typed::literal::Literal;
 

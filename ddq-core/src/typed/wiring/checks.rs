@@ -5,8 +5,8 @@
 use super::facts::Facts;
 use super::shape::{At, Operator, Place, Port, Shape, Site};
 use super::types::{NOWHERE, OUTPUTS};
-use crate::rules::Cadence;
-use crate::signature::{Access, Signature};
+use crate::graph::rules::Cadence;
+use crate::operator::signature::{Access, Signature};
 
 impl<const OPERATORS: usize, const OBJECTS: usize> Facts<OPERATORS, OBJECTS> {
     /// Returns `true`, or fails the build.

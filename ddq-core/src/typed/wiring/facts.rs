@@ -4,8 +4,8 @@
 //! an object is not known here, so such objects are left to the planner.
 
 use super::shape::{Initial, Operator, Place, Role, Shape};
-use crate::rules::{self, Cadence, Feed, Uses};
-use crate::signature::{Access, Signature};
+use crate::graph::rules::{self, Cadence, Feed, Uses};
+use crate::operator::signature::{Access, Signature};
 
 /// What the rules say about each operator and object of a shape.
 pub struct Facts<const OPERATORS: usize, const OBJECTS: usize> {

@@ -28,16 +28,16 @@ pub use verdict::Verdict;
 
 pub use super::literal::{Bit, Fraction, Literal, Text, Whole};
 pub use super::{ByReference, ByValue, Closure, Fallible};
-pub use crate::rules::Repetition;
-pub use crate::signature::{Access, Fill, Input, Output, Signature};
+pub use crate::graph::rules::Repetition;
+pub use crate::operator::signature::{Access, Fill, Input, Output, Signature};
 pub use Option::{None, Some};
 
 use super::literal::Holds;
 use super::{Body, Graph, IntoOp, Op, Placed};
-use crate::draft::{Draft, Ports};
-use crate::origin::Origin;
+use crate::graph::draft::{Draft, Ports};
+use crate::operator::origin::Origin;
+use crate::operator::value::{Value, ValueType};
 use crate::sweep::Sweep;
-use crate::value::{Value, ValueType};
 use fuse::Region;
 use late::{Detects, Late};
 use types::Entries;

@@ -1,9 +1,9 @@
 //! A graph without its types, as `const` data. Objects and operators are numbered across all of
 //! its graphs: the macro's own, and each file that is called.
 
-use crate::origin::{Origin, Text};
-use crate::rules::{FirstValue, Repetition};
-use crate::signature::Signature;
+use crate::graph::rules::{FirstValue, Repetition};
+use crate::operator::origin::{Origin, Text};
+use crate::operator::signature::Signature;
 use crate::typed::literal::Literal;
 
 pub struct Shape {

@@ -3,7 +3,7 @@
 //! The five are written out, because rustc would quote the whole of a macro in each error.
 
 use super::Wire;
-use crate::rules::Refusal;
+use crate::graph::rules::Refusal;
 
 /// What [`Facts::refusal`](super::Facts::refusal) says about an object.
 pub struct Verdict<const REFUSAL: u8>;

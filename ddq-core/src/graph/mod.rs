@@ -1,0 +1,12 @@
+//! A graph as data, the rules that it must keep at load time, and the passes that rewrite it.
+
+pub(crate) mod check;
+#[allow(missing_docs, reason = "exported only by `raw`")]
+pub(crate) mod draft;
+pub(crate) mod hazards;
+pub(crate) mod optimize;
+pub(crate) mod part;
+#[allow(missing_docs, reason = "exported only by `raw`")]
+pub(crate) mod rules;
+#[allow(missing_docs, reason = "exported only by `raw`")]
+pub(crate) mod survey;

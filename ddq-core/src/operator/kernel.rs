@@ -1,0 +1,279 @@
+//! The one interface through which anything is fired.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::engine::Elsewhere;
+use crate::graph::part::Part;
+use crate::operator::error::Cause;
+use crate::operator::signal::Signal;
+use crate::operator::value::ValueType;
+
+/// An operator's code, over untyped pointers.
+///
+/// `ports` holds one pointer for each input, then one for each output. Waits added by `after` have none.
+///
+/// | Port | The pointer is to | The kernel |
+/// |---|---|---|
+/// | `Take` | a value | reads it out before it touches any output. A generator does so only when it starts on new inputs |
+/// | `Borrow` | a value | may make a `&T` |
+/// | `View` | the same, or with its low bit set a `(*const T, usize)` | may make a `&[T]` |
+/// | `Wait` | nothing | leaves it alone |
+/// | `InPlace` | input: a value; output: the same place, or empty room | first moves the value over if the two differ, then may make a `&mut T` of the output |
+/// | `Fresh` | empty room, which may be where a `Take` input or a `Copy` one was | writes it last, unless the outcome skips it |
+/// | `Reuse` | a value | may make a `&mut T` |
+///
+/// If the context has a part, other firings may be changing other parts of each `divisible` output.
+///
+/// # Safety
+/// An implementation must keep to this table, and to the [`Signature`](crate::operator::signature::Signature) that
+/// it is paired with: it skips, keeps its inputs or reports done only if that says so.
+pub unsafe trait Kernel: std::any::Any + Send + Sync {
+    /// Fires once.
+    ///
+    /// # Safety
+    /// `ports` is as the trait describes, and `state` is this instance's, borrowed by nothing else.
+    unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome;
+
+    /// The type of what an instance keeps between firings.
+    fn state_type(&self) -> Option<ValueType> {
+        None
+    }
+
+    /// Makes an instance's first state.
+    ///
+    /// # Safety
+    /// `state` is empty room for [`state_type`](Self::state_type).
+    unsafe fn init_state(&self, state: *mut u8) {
+        let _ = state;
+    }
+
+    /// Makes a value for a `Reuse` output that has none.
+    ///
+    /// # Safety
+    /// `room` is empty room for that output's type.
+    unsafe fn prepare(&self, output: usize, room: *mut u8) -> Result<(), Cause> {
+        let _ = room;
+        Err(format!("nothing has filled the storage of output {}", output + 1).into())
+    }
+
+    /// Whether [`emit`](Self::emit) may have something to write.
+    ///
+    /// # Safety
+    /// `state` is this instance's, and no firing is under way.
+    unsafe fn holds(&self, state: *mut u8) -> bool {
+        let _ = state;
+        false
+    }
+
+    /// The last firing of a starved operator.
+    ///
+    /// # Safety
+    /// As for [`fire`](Self::fire), but the input pointers are null.
+    unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
+        let _ = (state, ports, context);
+        Outcome::SKIP_ALL
+    }
+
+    /// Itself, if its firings are trips.
+    fn remote(&self) -> Option<&dyn crate::engine::Remote> {
+        None
+    }
+}
+
+/// What a firing did. Combine with `|`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcome(u64);
+
+impl Outcome {
+    /// It consumed its inputs and wrote every output.
+    pub const OK: Self = Self(0);
+    /// It did not consume its inputs.
+    pub const KEEP: Self = Self(1);
+    /// It retires.
+    pub const DONE: Self = Self(2);
+    /// It wrote no output.
+    pub const SKIP_ALL: Self = Self(!0 << Self::FLAGS);
+    /// Outputs from this index on can only be skipped together.
+    pub const LAST_SEPARATE_OUTPUT: usize = 63 - Self::FLAGS;
+
+    const FLAGS: usize = 3;
+    /// It ends the run. [`Context::fail`] says why.
+    pub const FAILED: Self = Self(4);
+
+    /// It did not write the output of this index.
+    #[inline]
+    pub const fn skip(output: usize) -> Self {
+        let last = Self::LAST_SEPARATE_OUTPUT;
+        Self(1 << (Self::FLAGS + if output < last { output } else { last }))
+    }
+
+    #[inline]
+    const fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+
+    /// Its form in a message between processes.
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The reverse of [`to_bits`](Self::to_bits).
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    /// Whether it wrote the output of this index.
+    #[inline]
+    pub const fn wrote(self, output: usize) -> bool {
+        !self.has(Self::skip(output))
+    }
+
+    /// A bit for each output that it wrote, up to [`LAST_SEPARATE_OUTPUT`](Self::LAST_SEPARATE_OUTPUT).
+    #[inline]
+    pub(crate) const fn written(self) -> u64 {
+        !self.0 >> Self::FLAGS
+    }
+
+    /// Whether it left its inputs unconsumed.
+    #[inline]
+    pub const fn kept(self) -> bool {
+        self.has(Self::KEEP)
+    }
+
+    /// Whether it reported done.
+    #[inline]
+    pub const fn done(self) -> bool {
+        self.has(Self::DONE)
+    }
+
+    /// Whether it ends the run.
+    #[inline]
+    pub const fn failed(self) -> bool {
+        self.has(Self::FAILED)
+    }
+}
+
+impl std::ops::BitOr for Outcome {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// An operator's view of the run that fires it.
+#[derive(Debug)]
+pub struct Context {
+    signal: Arc<Signal>,
+    cause: Option<Cause>,
+    pub(crate) part: Option<Part>,
+    pub(crate) offset: usize,
+    /// For the recorder: where the latest firing took place, if not here.
+    pub(crate) elsewhere: Option<Elsewhere>,
+}
+
+impl Context {
+    pub(crate) fn new(signal: Arc<Signal>) -> Self {
+        Self {
+            signal,
+            cause: None,
+            part: None,
+            offset: 0,
+            elsewhere: None,
+        }
+    }
+
+    /// Whether the run has failed or was cancelled. An operator that blocks should then return.
+    pub fn is_ending(&self) -> bool {
+        self.signal.is_ending()
+    }
+
+    /// How many threads the run fires on. An operator that splits its work should use no more.
+    pub fn threads(&self) -> usize {
+        self.signal.threads.max(1)
+    }
+
+    /// Sleeps, but no longer than the run lasts. Returns whether the whole time passed.
+    pub fn sleep(&self, time: Duration) -> bool {
+        self.signal.sleep(time)
+    }
+
+    /// Where the operator's `&mut [T]` starts in the whole vector. It is 0 unless the operator has a `part`.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// Whether the operator was given a `part`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_part(&self) -> bool {
+        self.part.is_some()
+    }
+
+    /// Records why a firing failed, and gives the outcome to return.
+    #[doc(hidden)]
+    #[inline]
+    pub fn fail(&mut self, cause: impl Into<Cause>) -> Outcome {
+        self.record(cause.into());
+        Outcome::FAILED | Outcome::SKIP_ALL
+    }
+
+    #[cold]
+    fn record(&mut self, cause: Cause) {
+        self.cause = Some(cause);
+    }
+
+    /// A context for firings on behalf of a run in another process. `handle` ends it.
+    #[doc(hidden)]
+    pub fn ended_by(handle: &crate::options::Cancel, threads: usize) -> Self {
+        let signal = Signal::new(&crate::options::Options::new(), threads);
+        handle.watch(&signal);
+        Self::new(signal)
+    }
+
+    /// Tells the recorder that the firing which is being completed took place on another rank.
+    #[doc(hidden)]
+    pub fn fired_elsewhere(&mut self, elsewhere: Elsewhere) {
+        self.elsewhere = Some(elsewhere);
+    }
+
+    /// Has the run wait for `backlog` before it returns. If it will not, the firing must wait itself.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn leave_to_finish(&self, backlog: &'static dyn crate::operator::backlog::Backlog) -> bool {
+        (self.signal.backlogs.get())
+            .inspect(|all| all.add(backlog))
+            .is_some()
+    }
+
+    /// Ends the run with an error that is worded already.
+    #[doc(hidden)]
+    pub fn end_run(&self, error: crate::operator::error::Error) {
+        self.signal.end(error);
+    }
+
+    /// Why the latest firing failed.
+    #[doc(hidden)]
+    pub fn take_cause(&mut self) -> Cause {
+        self.cause.take().unwrap_or_else(|| "it failed".into())
+    }
+
+    /// Runs an operator's code, and turns a panic into a failure.
+    #[doc(hidden)]
+    #[inline]
+    pub fn guard(&mut self, code: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        match crate::operator::error::catch(|| code(self)) {
+            Ok(outcome) => outcome,
+            Err(cause) => self.fail(cause),
+        }
+    }
+}
+
+/// A context of no run, which never ends: for calling an operator in a unit test.
+impl Default for Context {
+    fn default() -> Self {
+        Self::new(Arc::default())
+    }
+}

@@ -1,0 +1,13 @@
+//! What an operator is to the rest of the crate: its signature, its code, its values and its errors.
+
+pub(crate) mod backlog;
+#[allow(missing_docs, reason = "exported only by `raw`")]
+pub(crate) mod effects;
+pub(crate) mod error;
+pub(crate) mod kernel;
+#[allow(missing_docs, reason = "exported only by `raw`")]
+pub(crate) mod origin;
+pub(crate) mod signal;
+#[allow(missing_docs, reason = "exported only by `raw`")]
+pub(crate) mod signature;
+pub(crate) mod value;
