@@ -111,6 +111,11 @@ unsafe impl Kernel for Guarded {
         unsafe { self.0.holds(state) }
     }
 
+    unsafe fn combine(&self, into: *mut u8, from: *mut u8) {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.0.combine(into, from) }
+    }
+
     unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         // SAFETY: the caller's promise is the same.
         context.guard(|context| unsafe { self.0.emit(state, ports, context) })

@@ -32,6 +32,7 @@ const MAX_PORTS: usize = 12;
 /// | `path = "a/b"` | its path for scripts |
 /// | `outputs(a, b)`, `inputs(a, b)` | names for returned outputs, and for a named graph's inputs |
 /// | `blocking` | it may wait, so it fires outside the pool |
+/// | `fold`, `combine = f` | its one state is its output when its input ends; `f(&mut earlier, later)` merges states, so that it spreads |
 /// | `at_end = f`, `holds = g`, `writes_once` | it emits `f(state)` when its input ends, if `g(state)` |
 /// | `fallible`, `value` | the return type is an alias of `Result`, or one plain value |
 /// | `any_type`, `types(A, B)` | registers a generic function for every type, or for these |

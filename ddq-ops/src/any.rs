@@ -40,9 +40,8 @@ pub fn branch<T>(cond: bool, x: T) -> (Option<T>, Option<T>) {
 }
 
 /// Emits the number of values of `x` when `x` ends.
-#[ddq_op(path = "std/count", outputs(n), any_type, pure, at_end = |seen| Some(*seen), writes_once)]
-pub fn count<T>(x: T, #[state] seen: &mut i64) -> Option<i64> {
+#[ddq_op(path = "std/count", outputs(n), any_type, pure, fold, combine = |seen, more| *seen += more)]
+pub fn count<T>(x: T, #[state] seen: &mut i64) {
     drop(x);
     *seen += 1;
-    None
 }

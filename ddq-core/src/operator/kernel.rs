@@ -75,6 +75,16 @@ pub unsafe trait Kernel: std::any::Any + Send + Sync {
         Outcome::SKIP_ALL
     }
 
+    /// Moves the state of a later run of items, `from`, into that of the run before it.
+    ///
+    /// # Safety
+    /// The signature says `combines`. Both are states of this kernel, borrowed by nothing else.
+    /// Afterwards `from` is empty room and `into` is a state, even if this panics.
+    unsafe fn combine(&self, into: *mut u8, from: *mut u8) {
+        let _ = (into, from);
+        unreachable!("only an operator that `combines` has states to merge")
+    }
+
     /// Itself, if its firings are trips.
     fn remote(&self) -> Option<&dyn crate::engine::Remote> {
         None

@@ -5,7 +5,7 @@ use syn::{Expr, Ident, LitStr, Token, Type};
 
 use super::effects::Declarations;
 
-const OPTIONS: &str = "`path`, `outputs`, `inputs`, `blocking`, `at_end`, `holds`, `writes_once`, \
+const OPTIONS: &str = "`path`, `outputs`, `inputs`, `blocking`, `fold`, `combine`, `at_end`, `holds`, `writes_once`, \
     `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `pure`, `no_effects`, `read`, `write`, \
     `allocate`, `free`, `speculatable` and `may_not_terminate`";
 
@@ -18,10 +18,12 @@ pub struct Attribute {
     pub inputs: Given<Vec<Ident>>,
     pub outputs: Given<Vec<Ident>>,
     pub at_end: Given<Expr>,
+    pub combine: Given<Expr>,
     pub holds: Given<Expr>,
     pub types: Given<Vec<Type>>,
     pub any_type: Option<Ident>,
     pub blocking: Option<Ident>,
+    pub fold: Option<Ident>,
     pub writes_once: Option<Ident>,
     pub selects: Option<Ident>,
     pub foldable: Option<Ident>,
@@ -40,6 +42,9 @@ impl Parse for Attribute {
             if !input.is_empty() {
                 input.parse::<Token![,]>()?;
             }
+        }
+        if let Some((word, _)) = &this.combine {
+            this.effects.default_to_none(word);
         }
         Ok(this)
     }
@@ -61,6 +66,8 @@ impl Attribute {
             "inputs" => self.inputs = Some((word, list(input)?)),
             "outputs" => self.outputs = Some((word, list(input)?)),
             "at_end" => self.at_end = Some((word, assigned(input)?)),
+            "combine" => self.combine = Some((word, assigned(input)?)),
+            "fold" => self.fold = Some(word),
             "holds" => self.holds = Some((word, assigned(input)?)),
             "types" => self.types = Some((word, list(input)?)),
             "any_type" => self.any_type = Some(word),

@@ -38,6 +38,7 @@ pub fn item(item: &ItemFn, errors: &mut Errors) {
 pub fn function(function: &Function, attribute: &Attribute, errors: &mut Errors) {
     ports(function, attribute, errors);
     generator(function, errors);
+    fold(function, attribute, errors);
     at_end(function, attribute, errors);
     selects(function, attribute, errors);
     registration(function, attribute, errors);
@@ -149,8 +150,41 @@ fn generator(function: &Function, errors: &mut Errors) {
     }
 }
 
+fn fold(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    let (Some(word), Some(step)) = (&attribute.fold, &function.step) else {
+        if let Some((word, _)) = &attribute.combine {
+            errors.at(
+                word,
+                "`combine` merges the states of a fold, so it needs `fold`",
+            );
+        }
+        return;
+    };
+    if function.with_role(Role::State).count() != 1 {
+        errors.at(
+            word,
+            "a fold has exactly one `#[state]` parameter, which is its output",
+        );
+    }
+    let only_fails = step.layers.iter().all(|&layer| layer == Layer::Result);
+    if !step.outputs.is_empty() || step.generator.is_some() || !only_fails {
+        errors.at(
+            &function.item.sig.output,
+            "a fold's output is its state, so it returns nothing, or `Result<(), E>`",
+        );
+    }
+    if !function
+        .parameters
+        .iter()
+        .any(|p| p.role.is_input() || p.role == Role::Many)
+    {
+        errors.at(word, "a fold needs an input to fold");
+    }
+}
+
 fn at_end(function: &Function, attribute: &Attribute, errors: &mut Errors) {
-    let Some((word, _)) = &attribute.at_end else {
+    let given = attribute.at_end.as_ref().map(|(word, _)| word);
+    let Some(word) = attribute.fold.as_ref().or(given) else {
         for word in attribute
             .holds
             .iter()
@@ -164,7 +198,7 @@ fn at_end(function: &Function, attribute: &Attribute, errors: &mut Errors) {
         }
         return;
     };
-    if !function.has(Role::State) {
+    if !function.has(Role::State) && attribute.fold.is_none() {
         errors.at(
             word,
             "`at_end` emits what the operator has kept, so it needs a `#[state]` parameter",
@@ -175,7 +209,7 @@ fn at_end(function: &Function, attribute: &Attribute, errors: &mut Errors) {
     } else if function.outputs.iter().any(|output| output.role.is_some()) {
         errors.at(
             word,
-            "`at_end` returns its outputs, so the operator cannot have a `&mut` port",
+            format!("`{word}` gives the outputs, so the operator cannot have a `&mut` port"),
         );
     }
 }

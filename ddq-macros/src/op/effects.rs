@@ -32,6 +32,13 @@ impl Declarations {
         Ok(true)
     }
 
+    /// Declares that there are no effects, unless some are declared.
+    pub fn default_to_none(&mut self, word: &Ident) {
+        if !self.0.is_complete() {
+            self.0.no_effects = Some(word.span());
+        }
+    }
+
     /// The `Effects` of `function`.
     pub fn resolve(&self, function: &Function, errors: &mut Errors) -> TokenStream {
         let all = &self.0;

@@ -44,7 +44,7 @@ pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStrea
         .returns
         .outputs
         .iter()
-        .filter(|_| attribute.value.is_none());
+        .filter(|_| attribute.value.is_none() && attribute.fold.is_none());
     let assertions = plain
         .map(|output| &output.ty)
         .map(|ty| quote_spanned!(ty.span()=> __ddq::Probe::<#ty>::refuse_result();));
@@ -99,17 +99,23 @@ fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) 
         output_port(&output.name, &fill)
     });
     let returns = &function.returns;
+    let step_can_fail = (function.step.as_ref()).is_some_and(|step| step.has(Layer::Result));
+    let folds = attribute.fold.is_some();
     let flags = [
         (quote!(stateful), function.has(Role::State)),
         (quote!(generator), returns.generator.is_some()),
         (quote!(can_finish), returns.has(Layer::Flow)),
-        (quote!(can_skip), returns.can_skip()),
+        (quote!(can_skip), returns.can_skip() || folds),
         (
             quote!(can_fail),
-            returns.has(Layer::Result) || returns.start_can_fail,
+            returns.has(Layer::Result) || returns.start_can_fail || step_can_fail,
         ),
-        (quote!(emits_at_end), attribute.at_end.is_some()),
-        (quote!(writes_once), attribute.writes_once.is_some()),
+        (quote!(emits_at_end), attribute.at_end.is_some() || folds),
+        (
+            quote!(writes_once),
+            attribute.writes_once.is_some() || folds,
+        ),
+        (quote!(combines), attribute.combine.is_some()),
         (quote!(selects), attribute.selects.is_some()),
         (quote!(foldable), attribute.foldable.is_some()),
     ];

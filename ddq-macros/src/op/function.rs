@@ -15,7 +15,10 @@ const MARKERS: [&str; 4] = ["state", "scratch", "out", "input"];
 pub struct Function<'a> {
     pub item: &'a ItemFn,
     pub parameters: Vec<Parameter<'a>>,
+    /// What gives the outputs. For a fold, that is its end.
     pub returns: Returns,
+    /// For a fold, what it returns for each item.
+    pub step: Option<Returns>,
     /// The `&mut` ports in their order, then what is returned.
     pub outputs: Vec<Output>,
 }
@@ -81,7 +84,12 @@ impl<'a> Function<'a> {
                 FnArg::Receiver(_) => None,
             })
             .collect();
-        let returns = Returns::read(&item.sig.output, attribute, errors);
+        let mut returns = Returns::read(&item.sig.output, attribute, errors);
+        let step = attribute.fold.as_ref().map(|_| {
+            let state = parameters.iter().find(|p| p.role == Role::State);
+            let end = Returns::of_fold(state.map(|state| &state.ty), attribute, errors);
+            std::mem::replace(&mut returns, end)
+        });
         let names = attribute
             .outputs
             .as_ref()
@@ -111,6 +119,7 @@ impl<'a> Function<'a> {
             item,
             parameters,
             returns,
+            step,
             outputs,
         }
     }

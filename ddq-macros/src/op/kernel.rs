@@ -5,7 +5,7 @@
 //! code is never inside an `unsafe` block.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 
 use super::attribute::Attribute;
@@ -54,6 +54,10 @@ fn first_output(function: &Function) -> TokenStream {
 
 fn fire(function: &Function) -> TokenStream {
     let (call, write) = (call(function), write(function));
+    if let Some(step) = &function.step {
+        let layers = step.layers.iter().map(|&layer| unwrap(layer, function));
+        return quote!(let __value = #call; #(#layers)* let () = __value; __ddq::Outcome::SKIP_ALL);
+    }
     if function.returns.generator.is_none() {
         return quote!(let __value = #call; #write);
     }
@@ -240,7 +244,18 @@ fn at_end(
     attribute: &Attribute,
     states: &[&syn::Type],
 ) -> Option<TokenStream> {
-    let (_, emit) = attribute.at_end.as_ref()?;
+    let (emit, returned) = match (&attribute.at_end, &attribute.fold) {
+        (None, None) => return None,
+        (None, Some(_)) => (quote!(::core::mem::take), quote!(-> _)),
+        (Some((_, emit)), Some(_)) => (quote!(#emit), quote!(-> _)),
+        (Some((_, emit)), None) => (quote!(#emit), function.item.sig.output.to_token_stream()),
+    };
+    let combine = attribute.combine.as_ref().map(|(_, combine)| {
+        quote!(.combining(|__into, __from| {
+            let __combine: fn(#(&mut #states, #states)*) = #combine;
+            __combine(&mut __into.0, __from.0);
+        }))
+    });
     let fields: Vec<_> = (0..states.len()).map(syn::Index::from).collect();
     let holds = attribute.holds.as_ref().map_or(quote!(true), |(_, holds)| {
         quote!({
@@ -248,7 +263,7 @@ fn at_end(
             __holds(#(&__state.#fields),*)
         })
     });
-    let (returned, write) = (&function.item.sig.output, write(function));
+    let write = write(function);
     Some(quote! {
         .ending(
             |__state| #holds,
@@ -258,5 +273,6 @@ fn at_end(
                 #write
             },
         )
+        #combine
     })
 }

@@ -1,6 +1,6 @@
 //! What a written return type means.
 
-use syn::{GenericArgument, PathArguments, ReturnType, Type, TypeImplTrait, TypeParamBound};
+use syn::{Expr, GenericArgument, PathArguments, ReturnType, Type, TypeImplTrait, TypeParamBound};
 
 use super::Errors;
 use super::attribute::Attribute;
@@ -14,6 +14,7 @@ const ITERATORS: [&str; 4] = [
 ];
 
 /// The layers of a return type.
+#[derive(Default)]
 pub struct Returns {
     /// `Result<impl Iterator, E>`
     pub start_can_fail: bool,
@@ -39,13 +40,27 @@ pub struct Returned {
 }
 
 impl Returns {
+    /// What a fold emits: what its `at_end` returns, or else its state.
+    pub fn of_fold(state: Option<&Type>, attribute: &Attribute, errors: &mut Errors) -> Self {
+        let mut this = Self::default();
+        match &attribute.at_end {
+            Some((_, Expr::Closure(end))) if matches!(end.output, ReturnType::Type(..)) => {
+                return Self::read(&end.output, &Attribute::default(), errors);
+            }
+            Some((_, end)) => errors.at(end, "a fold's `at_end` gives its outputs, so it is a closure with a return type: `|state| -> T { … }`"),
+            None => {}
+        }
+        this.outputs.extend(state.map(|ty| Returned {
+            ty: ty.clone(),
+            optional: false,
+        }));
+        this
+    }
+
     pub fn read(written: &ReturnType, attribute: &Attribute, errors: &mut Errors) -> Self {
         let mut this = Self {
-            start_can_fail: false,
-            generator: None,
-            layers: Vec::new(),
             tuple: true,
-            outputs: Vec::new(),
+            ..Self::default()
         };
         let unit = syn::parse_quote!(());
         let mut ty = match written {

@@ -248,6 +248,48 @@ fn the_end_of_input_emits_only_what_is_held() {
     }
 }
 
+#[ddq_op(fold, combine = |text, more| *text += &more)]
+fn digits(x: i32, #[state] text: &mut String) -> Result<(), String> {
+    text.push(char::from_digit(x as u32, 10).ok_or("not a digit")?);
+    Ok(())
+}
+
+#[ddq_op(fold, at_end = |&mut (sum, n)| -> Option<i32> { sum.checked_div(n) })]
+fn mean(x: i32, #[state] totals: &mut (i32, i32)) {
+    *totals = (totals.0 + x, totals.1 + 1);
+}
+
+#[test]
+fn a_fold_gives_its_state_when_its_input_ends() {
+    let of_range = |n| {
+        let mut b = Builder::new();
+        let x = range(&mut b, 0, n);
+        let text = b.add(digits::op(), x);
+        b.finish((), text)
+    };
+    assert_gives(&of_range(4), (), "0123".to_owned());
+    assert_gives(&of_range(0), (), String::new());
+    assert_fails(&of_range(11), (), "not a digit");
+
+    let mut b = Builder::new();
+    let x = b.object();
+    let text = b.add(digits::op(), x);
+    assert_gives(&b.finish(x, text), 7, "7".to_owned());
+
+    let mut b = Builder::new();
+    let x = range(&mut b, 0, 9);
+    let mean = b.add(mean::op(), x);
+    assert_gives(&b.finish((), mean), (), 4);
+}
+
+#[test]
+fn a_fold_that_combines_has_no_effects() {
+    use ddq_core::raw::Signature;
+    let declares = |signature: &Signature| (signature.combines, signature.effects.is_empty());
+    assert_eq!(declares(digits::SIGNATURE), (true, true));
+    assert_eq!(declares(mean::SIGNATURE), (false, false));
+}
+
 #[ddq_op]
 fn join(gap: &str, parts: Many<String>) -> (String, usize) {
     (

@@ -226,6 +226,7 @@ fn proxy_signature(operator: &Operator, layout: &Layout) -> &'static Signature {
         inputs: intern::slice(inputs.collect()),
         placement: Placement::Blocking,
         can_fail: true,
+        combines: false,
         selects: false,
         foldable: false,
         ..*own

@@ -74,6 +74,19 @@ impl<S, F: Fn(&mut S, &[*mut u8], &mut Context) -> Outcome> Function<S, F> {
     }
 }
 
+impl<S, F, H, E> Function<S, F, (), (H, E)> {
+    /// With this code for [`Kernel::combine`].
+    #[inline]
+    pub fn combining<C: Fn(&mut S, S)>(self, combine: C) -> Function<S, F, (), (H, E, C)> {
+        Function {
+            fire: self.fire,
+            prepare: (),
+            end: (self.end.0, self.end.1, combine),
+            state: PhantomData,
+        }
+    }
+}
+
 /// Optional code for [`Kernel::prepare`].
 pub trait Prepare: Send + Sync + 'static {
     fn prepare(&self, _output: usize, _room: *mut u8) -> bool {
@@ -98,6 +111,8 @@ pub trait End<S>: Send + Sync + 'static {
     fn emit(&self, _: &mut S, _: &[*mut u8], _: &mut Context) -> Outcome {
         Outcome::SKIP_ALL
     }
+
+    fn combine(&self, _: &mut S, _: S) {}
 }
 
 impl<S> End<S> for () {}
@@ -112,6 +127,23 @@ where
 
     fn emit(&self, state: &mut S, ports: &[*mut u8], context: &mut Context) -> Outcome {
         self.1(state, ports, context)
+    }
+}
+
+impl<S, H: Fn(&S) -> bool, E: Fire<S>, C: Fn(&mut S, S)> End<S> for (H, E, C)
+where
+    Self: Send + Sync + 'static,
+{
+    fn holds(&self, state: &S) -> bool {
+        self.0(state)
+    }
+
+    fn emit(&self, state: &mut S, ports: &[*mut u8], context: &mut Context) -> Outcome {
+        self.1(state, ports, context)
+    }
+
+    fn combine(&self, into: &mut S, from: S) {
+        self.2(into, from);
     }
 }
 
@@ -165,6 +197,12 @@ where
     unsafe fn holds(&self, state: *mut u8) -> bool {
         // SAFETY: the caller passes this instance's state.
         self.end.holds(unsafe { state_of(state) })
+    }
+
+    unsafe fn combine(&self, into: *mut u8, from: *mut u8) {
+        // SAFETY: the caller passes two states, and gives up the second.
+        let (into, from) = unsafe { (state_of(into), std::ptr::read(state_of::<S>(from))) };
+        self.end.combine(into, from);
     }
 
     unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {

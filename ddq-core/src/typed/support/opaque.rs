@@ -207,6 +207,11 @@ unsafe impl Kernel for Adapter {
         unsafe { self.inner.holds(state) }
     }
 
+    unsafe fn combine(&self, into: *mut u8, from: *mut u8) {
+        // SAFETY: the states are `inner`'s.
+        unsafe { self.inner.combine(into, from) }
+    }
+
     unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         // SAFETY: `inner` gets the outputs that it expects, and reads no input.
         unsafe {
