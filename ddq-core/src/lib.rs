@@ -93,7 +93,9 @@ pub mod raw {
     pub use crate::operator::error::{Cause, Problem, catch};
     pub use crate::operator::kernel::{Kernel, Outcome};
     pub use crate::operator::origin::{Origin, Text};
-    pub use crate::operator::signature::{Access, Fill, Input, Output, Placement, Signature};
+    pub use crate::operator::signature::{
+        Access, Fill, Input, Output, Placement, Requirement, Signature,
+    };
     pub use crate::operator::value::{Value, ValueType};
     pub use crate::program::Program;
     pub use crate::shake::Shake;

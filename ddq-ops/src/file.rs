@@ -36,7 +36,8 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     outputs(line),
     blocking,
     read("files"),
-    read("stdin")
+    read("stdin"),
+    sole_reader("standard input", if path == "-")
 )]
 pub fn lines(path: &str) -> io::Result<impl Iterator<Item = io::Result<Option<String>>> + use<>> {
     if path == "-" {
@@ -70,7 +71,11 @@ impl Unfinished {
 }
 
 /// The first step of `std/file/write_lines`.
-#[ddq_op(blocking, write("files"))]
+#[ddq_op(
+    blocking,
+    write("files"),
+    constant(path, "to write one file for each item, use `std/file/write`")
+)]
 fn start_file(path: &str) -> io::Result<Unfinished> {
     let file = WholeFile::create(Path::new(path))?;
     Ok(Unfinished(Mutex::new((file, Vec::new()))))

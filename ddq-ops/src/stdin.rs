@@ -7,7 +7,13 @@ use ddq_core::ddq_op;
 use crate::reader::Reader;
 
 /// Generates each line of standard input as soon as it has come, without its ending.
-#[ddq_op(path = "std/stdin/lines", outputs(line), blocking, read("stdin"))]
+#[ddq_op(
+    path = "std/stdin/lines",
+    outputs(line),
+    blocking,
+    read("stdin"),
+    sole_reader("standard input")
+)]
 pub fn lines() -> io::Result<impl Iterator<Item = io::Result<Option<String>>>> {
     reader()
 }

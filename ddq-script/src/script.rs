@@ -26,6 +26,7 @@ pub struct Loader {
     arguments: Vec<(String, String)>,
     processors: Processors,
     allows_native: bool,
+    is_lenient: bool,
     /// Its scripts will not run, so it opens no library and no device.
     pub(crate) is_check: bool,
 }
@@ -60,6 +61,13 @@ impl Loader {
         self
     }
 
+    /// Loads scripts even if they cannot mean what they seem to, as random ones may not.
+    #[doc(hidden)]
+    pub fn lenient(mut self) -> Self {
+        self.is_lenient = true;
+        self
+    }
+
     /// Registers a device under a name, in place of any that has it.
     pub fn processor(mut self, name: impl Into<String>, processor: impl Processor) -> Self {
         self.processors.0.insert(name.into(), Arc::new(processor));
@@ -79,12 +87,15 @@ impl Loader {
         text: impl AsRef<[u8]>,
     ) -> Result<Script, Error> {
         let Linked {
-            draft,
+            mut draft,
             sources,
             warnings,
             unbound,
             particulars,
         } = self.link(path.as_ref(), text.as_ref(), None)?;
+        if self.is_lenient {
+            Arc::make_mut(&mut draft).set_lenient();
+        }
         let program =
             Program::new(draft).map_err(|error| Error::from_core(sources.clone(), error))?;
         Ok(Script {

@@ -77,5 +77,7 @@ pub fn build(spec: &Spec) -> TrialGraph {
             instance.after(numbers[after]);
         }
     }
-    graph.finish((t.borrowed(), numbers[0]), numbers[spec.result])
+    graph
+        .finish((t.borrowed(), numbers[0]), numbers[spec.result])
+        .lenient()
 }

@@ -112,7 +112,10 @@ impl Case {
             self.seed,
             self.spec.result,
         );
-        let script = Loader::new().load_text("random.ddq", &text).unwrap();
+        let script = Loader::new()
+            .lenient()
+            .load_text("random.ddq", &text)
+            .unwrap();
         (*TRIAL.lock().unwrap(), *RESULT.lock().unwrap()) = (Some(trial.clone()), None);
         let options = Options::new()
             .threads(setting.threads)

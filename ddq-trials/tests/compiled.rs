@@ -12,7 +12,7 @@ include!(concat!(env!("OUT_DIR"), "/graphs.rs"));
 fn cases() -> impl Iterator<Item = (Case, TrialGraph)> {
     (0..)
         .zip(GRAPHS)
-        .map(|(seed, graph)| (Case::new(seed, LONGEST), graph()))
+        .map(|(seed, graph)| (Case::new(seed, LONGEST), graph().lenient()))
 }
 
 #[test]

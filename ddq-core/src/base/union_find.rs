@@ -7,6 +7,13 @@ impl UnionFind {
         Self((0..size as u32).collect())
     }
 
+    /// Adds a set with one new member.
+    pub fn add(&mut self) -> u32 {
+        let item = self.0.len() as u32;
+        self.0.push(item);
+        item
+    }
+
     /// The least member of the set of `item`.
     pub fn find(&mut self, mut item: u32) -> u32 {
         while self.0[item as usize] != item {

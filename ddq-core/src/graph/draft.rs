@@ -130,6 +130,8 @@ pub struct Draft {
     /// Read only in the graph as written.
     pub(crate) timings: Vec<(NodeId, Timing)>,
     pub(crate) ranks: Vec<(NodeId, u32)>,
+    /// See [`set_lenient`](Self::set_lenient).
+    pub(crate) lenient: bool,
     /// Pairs of objects that an expansion found to be one.
     aliases: Vec<(ObjectId, ObjectId)>,
 }
@@ -396,6 +398,12 @@ impl Draft {
             objects,
             code,
         });
+    }
+
+    /// Lets this program run even if it cannot mean what it seems to. This is for graphs that a
+    /// tool makes, such as random ones, and for rewritings of a graph that was checked already.
+    pub fn set_lenient(&mut self) {
+        self.lenient = true;
     }
 
     /// Records a fault, to be reported with all others when the graph is checked.

@@ -132,7 +132,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.operator_error()?)
+    }
+}
 
 /// Runs the user's code, and turns a panic into a cause.
 #[inline]

@@ -23,6 +23,9 @@ pub struct Signature {
     pub can_finish: bool,
     /// It can leave an output unwritten.
     pub can_skip: bool,
+    /// A bit for each output that it can leave unwritten and still go on. `None` is all of them at once.
+    /// Only the check of rates reads this.
+    pub optional: Option<u64>,
     /// It can return an error.
     pub can_fail: bool,
     /// It may emit once when it is starved.
@@ -39,6 +42,21 @@ pub struct Signature {
     pub foreign: bool,
     /// A bit for each output of which it changes only a part, if it is given one.
     pub divisible: u64,
+    /// What it asks of any graph that uses it.
+    pub requirements: &'static [Requirement],
+}
+
+/// Something that an operator asks of its graph. A graph that does not meet it is refused at load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Requirement {
+    /// The input of this index has one value, and is not a stream.
+    Constant { input: usize, remedy: &'static str },
+    /// Nothing else reads the stream of this name, such as "standard input". With `when`, that
+    /// holds only where the input of this index is this string literal.
+    SoleReader {
+        stream: &'static str,
+        when: Option<(usize, &'static str)>,
+    },
 }
 
 /// A declared input.
@@ -111,6 +129,7 @@ impl Signature {
         generator: false,
         can_finish: false,
         can_skip: false,
+        optional: None,
         can_fail: false,
         emits_at_end: false,
         writes_once: false,
@@ -119,6 +138,7 @@ impl Signature {
         foldable: false,
         foreign: false,
         divisible: 0,
+        requirements: &[],
     };
 
     /// How the input of this index is read, if there can be one.

@@ -159,6 +159,13 @@ impl Value {
             .or_else(|| first_of!(i32 u64 u32 usize isize i16 u16 i8 u8))
     }
 
+    /// The value, if it is a `String`.
+    pub(crate) fn as_text(&self, ty: &ValueType) -> Option<&str> {
+        // SAFETY: a draft keeps each value with its type.
+        (ty.id == TypeId::of::<String>())
+            .then(|| unsafe { &*self.as_ptr().cast::<String>() }.as_str())
+    }
+
     /// For a number or a boolean, bits that are equal only for equal values of its type.
     pub(crate) fn bits(&self, ty: &ValueType) -> Option<u64> {
         (self.as_integer(ty).map(i64::cast_unsigned))

@@ -76,6 +76,14 @@ impl<A, R> Graph<A, R> {
         }
     }
 
+    /// The same graph, after [`Draft::set_lenient`].
+    #[doc(hidden)]
+    pub fn lenient(mut self) -> Self {
+        let inner = Arc::get_mut(&mut self.inner).expect("the graph has not been shared yet");
+        Arc::make_mut(&mut inner.draft).set_lenient();
+        self
+    }
+
     /// The graph as written.
     #[doc(hidden)]
     pub fn draft(&self) -> &Arc<Draft> {

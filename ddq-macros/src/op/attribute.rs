@@ -4,9 +4,10 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Expr, Ident, LitStr, Token, Type};
 
 use super::effects::Declarations;
+use super::requirements::Requirement;
 
 const OPTIONS: &str = "`path`, `outputs`, `inputs`, `blocking`, `fold`, `combine`, `at_end`, `holds`, `writes_once`, \
-    `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `pure`, `no_effects`, `read`, `write`, \
+    `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `constant`, `sole_reader`, `pure`, `no_effects`, `read`, `write`, \
     `allocate`, `free`, `speculatable` and `may_not_terminate`";
 
 /// An option's value, with its word for errors to point at.
@@ -30,6 +31,7 @@ pub struct Attribute {
     pub fallible: Option<Ident>,
     pub value: Option<Ident>,
     pub effects: Declarations,
+    pub requirements: Vec<Requirement>,
     /// Every option that was given.
     pub words: Vec<Ident>,
 }
@@ -53,7 +55,7 @@ impl Parse for Attribute {
 impl Attribute {
     fn option(&mut self, word: Ident, input: ParseStream) -> syn::Result<()> {
         let name = word.to_string();
-        let repeats = matches!(&*name, "read" | "write" | "allocate" | "free");
+        let repeats = matches!(&*name, "read" | "write" | "allocate" | "free" | "constant");
         if !repeats && self.words.contains(&word) {
             return Err(syn::Error::new(
                 word.span(),
@@ -77,6 +79,8 @@ impl Attribute {
             "foldable" => self.foldable = Some(word),
             "fallible" => self.fallible = Some(word),
             "value" => self.value = Some(word),
+            "constant" => self.requirements.push(Requirement::constant(input)?),
+            "sole_reader" => self.requirements.push(Requirement::sole_reader(input)?),
             _ if self.effects.parse(&word, input)? => {}
             _ => {
                 let message = format!("unknown option `{word}`; the options are {OPTIONS}");

@@ -130,7 +130,18 @@ fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) 
         .as_ref()
         .map(|_| quote!(placement: ::ddq_core::raw::Placement::Blocking,));
     let divisible = (function.divisible()).map(|output| quote!(divisible: 1 << #output,));
-    quote!(inputs: &[#(#inputs),*], outputs: &[#(#outputs),*], effects: #effects, #many #blocking #divisible #(#flags: true,)*)
+    let requirements =
+        (attribute.requirements.iter()).map(|it| it.resolve(|port| function.input_index(port)));
+    let optional = (!returns.has(Layer::Option)).then(|| {
+        let bits = returns.outputs.iter().zip(0..u64::BITS);
+        let mask: u64 = bits
+            .map(|(output, bit)| u64::from(output.optional) << bit)
+            .sum();
+        quote!(optional: ::core::option::Option::Some(#mask),)
+    });
+    let graph =
+        quote!(requirements: &[#(::ddq_core::raw::Requirement::#requirements),*], #optional);
+    quote!(inputs: &[#(#inputs),*], outputs: &[#(#outputs),*], effects: #effects, #graph #many #blocking #divisible #(#flags: true,)*)
 }
 
 pub fn input_port(name: &str, access: &TokenStream) -> TokenStream {

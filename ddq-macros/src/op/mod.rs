@@ -7,6 +7,7 @@ mod expand;
 mod function;
 mod kernel;
 mod named_graph;
+mod requirements;
 mod returns;
 mod types;
 

@@ -148,7 +148,8 @@ fn depth_queues_what_would_deadlock() {
         all_of(b, y)
     };
     assert_gives(&build(4), (), vec![3, 2, 1, 0]);
-    let error = build(1)
+    assert_eq!(build(1).check().unwrap_err().kind(), ErrorKind::Load);
+    let error = build(2)
         .run_with((), &ddq_core::Options::new().optimize(false))
         .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Deadlock);

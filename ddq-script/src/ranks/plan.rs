@@ -280,6 +280,8 @@ impl Edits {
             }
             slot.get_or_init(|| draft.finish());
         }
-        Program::new(drafts[0].get().expect("there is a main graph").clone())
+        let mut main = Draft::clone(drafts[0].get().expect("there is a main graph"));
+        main.set_lenient();
+        Program::new(Arc::new(main))
     }
 }

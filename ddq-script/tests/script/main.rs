@@ -9,6 +9,7 @@ mod docs;
 mod effects;
 mod families;
 mod faults;
+mod intent;
 mod kernels;
 mod limits;
 mod lines;

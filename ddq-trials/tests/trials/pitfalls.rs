@@ -250,6 +250,7 @@ fn a_stalled_feedback_loop_is_reported() {
     let graph: Graph<(), i32> = ddq! {
         [total] < newop
         [x] < int::range < [0 10]
+        x.depth = 2
         [top] < ddq_ops::last < [x]
         [total] < int::add < [x top]
     };

@@ -9,14 +9,17 @@ use crate::operator::error::{Error, ErrorKind, Problem};
 use crate::operator::signature::{Access, Signature};
 use crate::operator::value::Value;
 
+mod computation;
 mod conduct;
 mod constants;
+mod intent;
 mod links;
 mod loops;
 mod ownership;
 mod ports;
 mod storage;
 
+pub(crate) use computation::Computation;
 use conduct::Conduct;
 pub(crate) use links::{Link, Links};
 pub(crate) use loops::Loops;
@@ -48,7 +51,11 @@ pub(crate) struct ObjectFacts {
 /// Checks `root` and its callees. The root comes first.
 pub(crate) fn check(root: Arc<Draft>) -> Result<Vec<Checked>, Error> {
     let (drafts, callees) = gather(root);
-    check_gathered(drafts, callees)
+    let graphs = check_gathered(drafts, callees)?;
+    if !graphs[0].draft.lenient {
+        refuse(&mut intent::check(&graphs))?;
+    }
+    Ok(graphs)
 }
 
 /// Checks graphs whose calls have been resolved to indices among them.

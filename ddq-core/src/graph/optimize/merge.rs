@@ -1,29 +1,13 @@
 //! Makes one operator of equal pure ones on equal inputs.
 
-use std::any::{Any, TypeId};
 use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
-use std::sync::Arc;
 
 use super::{Notes, Rewrite, frozen, is_plain_output, obstacle};
-use crate::graph::check::{Checked, Loops, MAX_QUEUE};
-use crate::graph::draft::{Body, NodeId, ObjectId};
+use crate::graph::check::{Checked, Computation, Loops, MAX_QUEUE};
+use crate::graph::draft::{NodeId, ObjectId};
 use crate::plan::Plan;
-
-#[derive(PartialEq, Eq, Hash)]
-enum Code {
-    /// A kernel that holds no data is known by its type.
-    Type(TypeId),
-    Kernel(usize),
-    Callee(Option<usize>),
-}
-
-#[derive(PartialEq, Eq, Hash)]
-enum Argument {
-    Object(ObjectId),
-    Number(TypeId, u64),
-}
 
 pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes: &mut Notes) {
     let graph = &graphs[index];
@@ -139,30 +123,17 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
 }
 
 /// What two nodes must have in common: code, inputs, whether they fire once, and which outputs are constants.
-fn key(graph: &Checked, node: NodeId, same: &[ObjectId]) -> (Code, Vec<Argument>, bool, Vec<bool>) {
-    let (draft, ports) = (&*graph.draft, graph.draft.ports_of(node));
-    let code = match &draft.operator_of(node).body {
-        Body::Kernel(kernel) if size_of_val(&**kernel) == 0 => {
-            Code::Type((&**kernel as &dyn Any).type_id())
-        }
-        Body::Kernel(kernel) => Code::Kernel(Arc::as_ptr(kernel).addr()),
-        Body::Call(_) => Code::Callee(graph.callee(node)),
-    };
-    let argument = |&input: &ObjectId| {
-        let ty = draft.type_of(input);
-        let bits = graph.literal(input).and_then(|value| value.bits(ty));
-        bits.map_or(Argument::Object(same[input.index()]), |bits| {
-            Argument::Number(ty.id(), bits)
-        })
-    };
-    let constants = ports
-        .outputs
-        .iter()
-        .map(|output| graph.objects[output.index()].constant);
+fn key<'a>(
+    graph: &'a Checked,
+    node: NodeId,
+    same: &[ObjectId],
+) -> (Computation<'a>, bool, Vec<bool>) {
+    let outputs = graph.draft.ports_of(node).outputs.iter();
     (
-        code,
-        ports.inputs.iter().map(argument).collect(),
+        graph.computation(node, same),
         graph.cadence[node.index()].is_once(),
-        constants.collect(),
+        outputs
+            .map(|output| graph.objects[output.index()].constant)
+            .collect(),
     )
 }

@@ -1,0 +1,59 @@
+//! What an operator asks of its graph: `constant(port, "remedy")` and `sole_reader("stream")`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+use syn::{Ident, LitStr, Token};
+
+pub enum Requirement {
+    Constant(Ident, LitStr),
+    SoleReader(LitStr, Option<(Ident, LitStr)>),
+}
+
+impl Requirement {
+    /// `(port, "remedy")`
+    pub fn constant(input: ParseStream) -> syn::Result<Self> {
+        let inner;
+        syn::parenthesized!(inner in input);
+        let port = inner.parse()?;
+        inner.parse::<Token![,]>()?;
+        Ok(Self::Constant(port, inner.parse()?))
+    }
+
+    /// `("stream")` or `("stream", if port == "text")`
+    pub fn sole_reader(input: ParseStream) -> syn::Result<Self> {
+        let inner;
+        syn::parenthesized!(inner in input);
+        let stream = inner.parse()?;
+        if inner.parse::<Option<Token![,]>>()?.is_none() {
+            return Ok(Self::SoleReader(stream, None));
+        }
+        inner.parse::<Token![if]>()?;
+        let port = inner.parse()?;
+        inner.parse::<Token![==]>()?;
+        Ok(Self::SoleReader(stream, Some((port, inner.parse()?))))
+    }
+
+    /// Its `const` form. `input_index` finds an input by name.
+    pub fn resolve(&self, input_index: impl Fn(&str) -> Option<usize>) -> TokenStream {
+        let index = |port: &Ident| match input_index(&port.unraw().to_string()) {
+            Some(index) => quote!(#index),
+            None => syn::Error::new(port.span(), format!("this operator has no input `{port}`"))
+                .into_compile_error(),
+        };
+        match self {
+            Self::Constant(port, remedy) => {
+                let input = index(port);
+                quote!(Constant { input: #input, remedy: #remedy })
+            }
+            Self::SoleReader(stream, when) => {
+                let when = when.as_ref().map_or(quote!(None), |(port, text)| {
+                    let input = index(port);
+                    quote!(Some((#input, #text)))
+                });
+                quote!(SoleReader { stream: #stream, when: ::core::option::Option::#when })
+            }
+        }
+    }
+}
