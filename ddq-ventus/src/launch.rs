@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::image::{BUFFER_BASE, LOCAL_ARGUMENTS_BASE, PAGE, Symbol};
+use crate::image::{BUFFER_BASE, ENTRY, LOCAL_ARGUMENTS_BASE, PAGE};
 use crate::sim::{Job, Region, Variables};
-use crate::{Error, Options, Program, limits};
+use crate::{Error, Options, Program, Stats, file, limits};
 
 /// Unmapped addresses after each buffer, so that an overrun faults before it reaches the next.
 const GUARD: u32 = 1 << 20;
@@ -169,14 +169,6 @@ impl fmt::Debug for Arg<'_> {
     }
 }
 
-/// What a launch did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// Warp instructions from `_start` through `endprg`, counting prefixes.
-    pub instructions: u64,
-}
-
 /// A kernel of a [`Program`], which it keeps alive.
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -185,15 +177,32 @@ pub struct Kernel {
     address: u32,
 }
 
-impl Kernel {
-    pub(crate) fn new(program: Program, symbol: &Symbol) -> Self {
-        Self {
-            program,
-            name: symbol.name.as_str().into(),
-            address: symbol.address,
+impl Program {
+    /// Finds a kernel: any symbol or label of the code.
+    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
+        if let Some(symbol) = self.image().functions().find(|symbol| symbol.name == name) {
+            return Ok(Kernel {
+                program: self.clone(),
+                name: name.into(),
+                address: symbol.address,
+            });
         }
+        let names = self.image().functions().map(|symbol| &*symbol.name);
+        let likely = |name: &&str| !name.starts_with('_') && !["spike_end", ENTRY].contains(name);
+        let known: Vec<_> = names.filter(likely).take(12).map(file::quote).collect();
+        let known = if known.is_empty() {
+            "none".into()
+        } else {
+            known.join(", ")
+        };
+        Err(Error::Invalid(format!(
+            "no kernel {}; the program has {known}",
+            file::quote(name)
+        )))
     }
+}
 
+impl Kernel {
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
@@ -235,7 +244,7 @@ impl Kernel {
 
         let items = grid.local.iter().product();
         let job = Job {
-            program: &self.program,
+            code: self.program.decoded(),
             kernel: &self.name,
             options,
             entry: image.entry,

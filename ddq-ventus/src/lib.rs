@@ -42,7 +42,6 @@ mod image;
 mod isa;
 mod launch;
 pub mod limits;
-mod options;
 mod program;
 pub mod register;
 mod replay;
@@ -51,11 +50,10 @@ mod sim;
 pub use bytemuck::Pod;
 pub use dump::Dump;
 pub use error::{Cause, Error, Fault};
-pub use launch::{Arg, Grid, Kernel, Stats};
-pub use options::{Options, Simd};
+pub use launch::{Arg, Grid, Kernel};
 pub use program::Program;
 pub use replay::Replay;
-pub use sim::Step;
+pub use sim::{Options, Simd, Stats, Step};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/ventus.md")]

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::image::{ENTRY, Image};
+use crate::image::Image;
 use crate::sim::Code;
-use crate::{Error, Kernel, asm, disasm, elf, file};
+use crate::{Error, asm, disasm, elf, file};
 
 /// Code and data, decoded once. Clones share it, and any number of threads may launch from it.
 #[derive(Clone)]
@@ -52,25 +52,6 @@ impl Program {
         let mut image = self.image().clone();
         image.use_scalar_atomics();
         Self::new(image)
-    }
-
-    /// Finds a kernel: any symbol or label of the code.
-    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
-        if let Some(symbol) = self.image().functions().find(|symbol| symbol.name == name) {
-            return Ok(Kernel::new(self.clone(), symbol));
-        }
-        let names = self.image().functions().map(|symbol| &*symbol.name);
-        let likely = |name: &&str| !name.starts_with('_') && !["spike_end", ENTRY].contains(name);
-        let known: Vec<_> = names.filter(likely).take(12).map(file::quote).collect();
-        let known = if known.is_empty() {
-            "none".into()
-        } else {
-            known.join(", ")
-        };
-        Err(Error::Invalid(format!(
-            "no kernel {}; the program has {known}",
-            file::quote(name)
-        )))
     }
 
     /// The bytes of its code.

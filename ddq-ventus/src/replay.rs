@@ -40,7 +40,7 @@ impl Replay {
         let mapped = self.buffers.values_mut().filter(|buffer| buffer.mapped);
         let regions = mapped.map(|buffer| buffer.storage.region());
         let job = Job {
-            program: &self.program,
+            code: self.program.decoded(),
             kernel: &kernel,
             options,
             entry: dump.entry,

@@ -3,7 +3,33 @@
 #![allow(unsafe_code)]
 
 use super::worker::Worker;
-use crate::{Error, Simd};
+use crate::Error;
+
+/// The host instructions that run a warp's lanes. All give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Simd {
+    /// Those of the build's target, such as SSE2 or NEON.
+    Portable,
+    /// AVX2 and FMA.
+    Avx2,
+    /// AVX-512 F, VL, DQ and BW.
+    Avx512,
+}
+
+impl Simd {
+    /// Those that this host has, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let all = [Self::Portable, Self::Avx2, Self::Avx512];
+        all.into_iter().filter(|simd| match simd {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => Avx2::detect().is_some(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => Avx512::detect().is_some(),
+            _ => *simd == Self::Portable,
+        })
+    }
+}
 
 /// Proof that the host has a kind of vector instructions.
 pub trait Host: Copy {
@@ -52,16 +78,6 @@ macro_rules! host {
 host!(Avx2: "avx2" "fma" "bmi1" "bmi2" "popcnt");
 #[cfg(target_arch = "x86_64")]
 host!(Avx512: "avx2" "fma" "bmi1" "bmi2" "popcnt" "avx512f" "avx512vl" "avx512dq" "avx512bw");
-
-pub fn is_available(simd: Simd) -> bool {
-    match simd {
-        #[cfg(target_arch = "x86_64")]
-        Simd::Avx2 => Avx2::detect().is_some(),
-        #[cfg(target_arch = "x86_64")]
-        Simd::Avx512 => Avx512::detect().is_some(),
-        _ => simd == Simd::Portable,
-    }
-}
 
 /// Runs the worker with the best instructions that the host has, up to `most`.
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]

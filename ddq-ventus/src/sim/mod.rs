@@ -7,6 +7,7 @@ mod host;
 mod lanes;
 mod local;
 mod memory;
+mod options;
 mod shared;
 mod storage;
 mod trace;
@@ -20,17 +21,26 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 pub use code::Code;
-pub use host::is_available;
+pub use host::Simd;
 pub use memory::Region;
+pub use options::Options;
 pub use storage::{Storage, Variables};
 pub use trace::Step;
 use worker::Worker;
 
-use crate::{Error, Options, Program, Stats, limits};
+use crate::{Error, limits};
+
+/// What a launch did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Warp instructions from `_start` through `endprg`, counting prefixes.
+    pub instructions: u64,
+}
 
 /// One launch, with every size already within the limits.
 pub struct Job<'a> {
-    pub program: &'a Program,
+    pub code: &'a Code,
     pub kernel: &'a str,
     pub options: &'a Options<'a>,
     /// An instruction's address.
@@ -150,6 +160,6 @@ impl Job<'_> {
     }
 }
 
-fn trace(worker: &mut Worker<32>, _: crate::Simd) -> Result<(), Error> {
+fn trace(worker: &mut Worker<32>, _: Simd) -> Result<(), Error> {
     worker.work::<true>(host::Portable)
 }

@@ -76,7 +76,7 @@ impl<'a, const N: usize> Worker<'a, N> {
     #[inline(always)]
     fn run_group<const TRACE: bool>(&mut self, host: impl Host) -> Result<usize, Error> {
         let job = self.job;
-        let code = job.program.decoded();
+        let code = job.code;
         let csr = self.group_csrs();
         self.memory.start_group();
         let (mut unstarted, mut last) = (0..job.warps, 0);
@@ -155,7 +155,7 @@ impl<'a, const N: usize> Worker<'a, N> {
 
     #[inline(always)]
     fn start(&self, warp: &mut Warp<N>, csr: [u32; Csr::COUNT], index: u32) {
-        let (job, code) = (self.job, self.job.program.decoded());
+        let (job, code) = (self.job, self.job.code);
         let first = index * job.lanes;
         warp.clear(code);
         warp.csr = csr;
@@ -204,7 +204,7 @@ impl<'a, const N: usize> Worker<'a, N> {
 
     #[cold]
     fn fault(&self, cause: Cause, warp: &Warp<N>, index: usize, lane: usize) -> Error {
-        let code = self.job.program.decoded();
+        let code = self.job.code;
         Error::Fault(Box::new(Fault {
             cause,
             kernel: self.job.kernel.to_owned(),
@@ -217,7 +217,7 @@ impl<'a, const N: usize> Worker<'a, N> {
     }
 
     fn trace(&self, warp: &Warp<N>, mask: u32, index: usize) {
-        let (Some(trace), code) = (self.job.options.trace, self.job.program.decoded()) else {
+        let (Some(trace), code) = (self.job.options.trace, self.job.code) else {
             return;
         };
         let written = code.instruction(index).and_then(|(inst, _)| {

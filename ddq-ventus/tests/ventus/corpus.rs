@@ -1,7 +1,6 @@
 //! Kernels built by the Ventus toolchain, against their OpenCL source computed in Rust.
 //! `DDQ_VENTUS_CORPUS` names the folder that holds the two repositories; see the manual.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use bytemuck::Pod;
@@ -10,16 +9,9 @@ use ddq_ventus::{Arg, Dump, Grid, Options, Program, Replay, Simd};
 const RODINIA: &str = "ventus-gpgpu-cpp-simulator/testcase/gpu-rodinia";
 const MNIST: &str = "ventus-gpgpu/ventus/txt/MNIST_conv";
 
-fn folder(path: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("DDQ_VENTUS_CORPUS");
-    if root.is_none() {
-        // The test harness would hide `eprintln!`.
-        let _ = writeln!(
-            std::io::stderr(),
-            "skipped {path}: DDQ_VENTUS_CORPUS is not set"
-        );
-    }
-    Some(Path::new(&root?).join(path))
+fn folder(path: &str) -> PathBuf {
+    let root = std::env::var_os("DDQ_VENTUS_CORPUS").expect("DDQ_VENTUS_CORPUS is not set");
+    Path::new(&root).join(path)
 }
 
 struct Case {
@@ -28,21 +20,21 @@ struct Case {
 }
 
 impl Case {
-    fn load(path: &str, dumps: impl IntoIterator<Item = impl AsRef<Path>>) -> Option<Self> {
-        let folder = folder(path)?;
+    fn load(path: &str, dumps: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let folder = folder(path);
         let load = |name| Dump::load(folder.join(name).with_extension("metadata")).unwrap();
         let dumps: Vec<_> = dumps.into_iter().map(load).collect();
         let program = match path {
             MNIST => dumps[0].program(),
             _ => Program::load(folder.join("object.riscv")),
         };
-        Some(Self {
+        Self {
             program: program.unwrap(),
             dumps,
-        })
+        }
     }
 
-    fn rodinia(name: &str, dumps: impl IntoIterator<Item = impl AsRef<Path>>) -> Option<Self> {
+    fn rodinia(name: &str, dumps: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         Self::load(&format!("{RODINIA}/{name}"), dumps)
     }
 
@@ -79,15 +71,14 @@ fn read<T: Pod>(replay: &Replay, address: u32) -> Vec<T> {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn vecadd_and_matadd() {
     for (name, dump, count) in [
         ("vecadd/4w32t", "vecadd_0", 396),
         ("matadd", "matadd_0", 756),
         ("matadd", "matadd", 189),
     ] {
-        let Some(case) = Case::rodinia(name, [dump]) else {
-            return;
-        };
+        let case = Case::rodinia(name, [dump]);
         let [a, b] = [0x9000_0000, 0x9000_1000].map(|address| case.input::<f32>(0, address));
         let sums: Vec<_> = a.iter().zip(b).map(|(a, b)| a + b).collect();
         assert_eq!(read::<f32>(&case.run(count), 0x9000_2000), sums);
@@ -95,10 +86,9 @@ fn vecadd_and_matadd() {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn nn() {
-    let Some(case) = Case::rodinia("nn", ["NearestNeighbor_0"]) else {
-        return;
-    };
+    let case = Case::rodinia("nn", ["NearestNeighbor_0"]);
     let places = case.input::<[f32; 2]>(0, 0x9000_0000);
     let distance = |[a, b]: &[f32; 2]| (30.0 - a).mul_add(30.0 - a, (90.0 - b) * (90.0 - b)).sqrt();
     let expected: Vec<_> = places.iter().map(distance).collect();
@@ -128,11 +118,10 @@ fn nn() {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn gaussian() {
     let dumps = (0..3).flat_map(|t| [format!("Fan1_{t}"), format!("Fan2_{t}")]);
-    let Some(case) = Case::rodinia("gaussian/2x8", dumps) else {
-        return;
-    };
+    let case = Case::rodinia("gaussian/2x8", dumps);
     let addresses = [0x9000_2000, 0x9000_0000, 0x9000_1000];
     let inputs = addresses.map(|address| case.input::<f32>(0, address));
     let [mut m, mut a, mut b] = inputs.clone();
@@ -171,11 +160,10 @@ fn gaussian() {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn bfs() {
     let dumps = (0..8).flat_map(|n| [format!("BFS_1_{n}"), format!("BFS_2_{n}")]);
-    let Some(case) = Case::rodinia("bfs/first_success", dumps) else {
-        return;
-    };
+    let case = Case::rodinia("bfs/first_success", dumps);
     let (nodes, edges) = (
         case.input::<[u32; 2]>(0, 0x9000_0000),
         case.input::<u32>(0, 0x9000_8000),
@@ -197,11 +185,10 @@ fn bfs() {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn kmeans() {
     let dumps = ["kmeans_swap_0", "kmeans_kernel_c_0", "kmeans_kernel_c_1"];
-    let Some(case) = Case::rodinia("kmeans/1024", dumps) else {
-        return;
-    };
+    let case = Case::rodinia("kmeans/1024", dumps);
     let (points, centres) = (
         case.input::<f32>(0, 0x9000_0000),
         case.input::<f32>(1, 0x9044_6000),
@@ -231,10 +218,9 @@ fn kmeans() {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn mnist() {
-    let Some(case) = Case::load(MNIST, ["conv_0", "conv_1", "conv_2"]) else {
-        return;
-    };
+    let case = Case::load(MNIST, ["conv_0", "conv_1", "conv_2"]);
     let (mut layer, mut side) = (case.input::<f32>(0, 0x9000_0000), 28);
     let layers = [
         (0x9000_a000, 0x9000_b000, 5),
@@ -281,12 +267,11 @@ fn programs(folder: &Path, found: &mut Vec<Program>) {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn every_instruction_survives_disassembly_and_reassembly() {
-    let Some(mnist) = Case::load(MNIST, ["conv_0"]) else {
-        return;
-    };
+    let mnist = Case::load(MNIST, ["conv_0"]);
     let mut all = vec![mnist.program];
-    programs(&folder(RODINIA).unwrap(), &mut all);
+    programs(&folder(RODINIA), &mut all);
     assert_eq!(all.len(), 22);
     for program in all {
         let listing = program.disassemble();

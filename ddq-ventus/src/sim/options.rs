@@ -2,31 +2,9 @@
 
 use std::fmt;
 
-use crate::{Step, limits, sim};
-
-/// The host instructions that run a warp's lanes. All give the same bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Simd {
-    /// Those of the build's target, such as SSE2 or NEON.
-    Portable,
-    /// AVX2 and FMA.
-    Avx2,
-    /// AVX-512 F, VL, DQ and BW.
-    Avx512,
-}
-
-impl Simd {
-    pub(crate) const ALL: &[Self] = &[Self::Portable, Self::Avx2, Self::Avx512];
-
-    /// Those that this host has, slowest first.
-    pub fn available() -> impl Iterator<Item = Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .filter(|&simd| sim::is_available(simd))
-    }
-}
+use super::host::Simd;
+use super::trace::Step;
+use crate::limits;
 
 /// The settings of a launch.
 #[derive(Clone, Copy)]
