@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::asm::is_name;
 use crate::image::{ENTRY, Image, PROGRAM_BASE, Segment};
-use crate::isa::{Csr, Imm, Inst, Operand, Reg, Style, rounding};
+use crate::isa::{Csr, Imm, Inst, Operand, Reg, Style, is_word_type, missing, rounding};
 use crate::register::Register;
 
 /// Names of addresses, each with whether it is global.
@@ -22,16 +22,20 @@ pub fn register(inst: &Inst, reg: Reg) -> Register {
 
 /// One instruction, whose own word (not its prefix) is at `pc`.
 pub fn instruction(inst: Option<&Inst>, word: u32, pc: u32) -> String {
-    inst.map_or_else(
-        || format!(".word {word:#010x}"),
-        |inst| text(inst, pc, &Labels::new()),
-    )
+    if let Some(inst) = inst {
+        return text(inst, pc, &Labels::new());
+    }
+    match missing::name(word) {
+        Some(name) => format!(".word {word:#010x} # {name}"),
+        None => format!(".word {word:#010x}"),
+    }
 }
 
 fn text(inst: &Inst, pc: u32, labels: &Labels) -> String {
     let operand = |operand: &Operand| match *operand {
         Operand::Reg(reg) => Some(register(inst, reg).to_string()),
         Operand::Imm(imm) => immediate(imm, inst.imm(imm), pc, labels),
+        Operand::Mask => Some("v0".into()),
         Operand::Memory(offset, base) => {
             let offset = offset.map_or(String::new(), |imm| inst.imm(imm).to_string());
             Some(format!("{offset}({})", register(inst, base)))
@@ -57,7 +61,7 @@ fn immediate(imm: Imm, value: i32, pc: u32, labels: &Labels) -> Option<String> {
         },
         Style::Rounding if value as u32 == rounding::DYNAMIC => return None,
         Style::Rounding => rounding::NAMES[value as usize].to_owned(),
-        Style::VectorType if value & !0xc0 == 0x10 => {
+        Style::VectorType if is_word_type(value as u32) => {
             let policy = |bit: i32| if value & bit == 0 { 'u' } else { 'a' };
             format!("e32, m1, t{}, m{}", policy(0x40), policy(0x80))
         }

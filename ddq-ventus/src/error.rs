@@ -125,6 +125,8 @@ pub enum Cause {
     BadJump(u32),
     /// An instruction that the machine does not run.
     IllegalInstruction,
+    /// An `mma` in a warp whose 32 lanes are not all active. The named lane is not.
+    PartialWarp,
     /// A barrier under divergence, which the named lane cannot reach.
     BarrierNotMet,
     /// `endprg` under divergence, before the named lane has finished.
@@ -155,6 +157,7 @@ impl fmt::Display for Cause {
             }
             Self::BadJump(to) => write!(f, "jump to {to:#010x}, which holds no instruction"),
             Self::IllegalInstruction => f.write_str("illegal instruction"),
+            Self::PartialWarp => f.write_str("a matrix instruction needs 32 active lanes"),
             Self::BarrierNotMet => f.write_str("barrier cannot be met: a lane took another branch"),
             Self::DivergentEnd => f.write_str("the warp ends while a lane is on another branch"),
             Self::BudgetSpent(n) => write!(f, "past its budget of {n} warp instructions"),

@@ -1,15 +1,48 @@
 //! A program as it lies in memory, and the map of that memory.
 
 use crate::isa::Atomics;
+use crate::limits;
 
-/// Arguments of the kind [`Arg::local`](crate::Arg::local).
-pub const LOCAL_ARGUMENTS_BASE: u32 = 0x5000_0000;
 /// Local memory, which runs up to the program.
 pub const LOCAL_BASE: u32 = 0x7000_0000;
 /// The program, which runs up to the buffers.
 pub const PROGRAM_BASE: u32 = 0x8000_0000;
 pub const BUFFER_BASE: u32 = 0x9000_0000;
 pub const PAGE: u32 = 4096;
+
+/// The description of a launch, which a kernel finds at the address in the CSR `knl`.
+pub struct Metadata {
+    pub kernel: u32,
+    pub arguments: u32,
+    pub dimensions: u32,
+    pub global_size: [u32; 3],
+    pub local_size: [u32; 3],
+    pub global_offset: [u32; 3],
+}
+
+impl Metadata {
+    // The offsets of the fields that the machine itself reads.
+    pub const GLOBAL_SIZE: usize = 12;
+    pub const LOCAL_SIZE: usize = 24;
+    pub const GLOBAL_OFFSET: usize = 36;
+
+    pub fn words(&self) -> Vec<u32> {
+        // Start-up code puts the warps' stacks after the kernel's local variables. Local memory
+        // appears as it is touched, so both get ample room without our knowing what they need.
+        let (stack, variables) = (limits::WARP_STACK as u32, limits::LOCAL_MEMORY as u32);
+        // Some start-up code begins the private stack at the last field, and it grows upwards.
+        let (print_buffer, private_stack) = ([0, 0], 0);
+        [
+            &[self.kernel, self.arguments, self.dimensions][..],
+            &self.global_size,
+            &self.local_size,
+            &self.global_offset,
+            &print_buffer,
+            &[stack, variables, private_stack],
+        ]
+        .concat()
+    }
+}
 
 pub const ENTRY: &str = "_start";
 /// The symbol whose presence gives a program [`Atomics::Scalar`].

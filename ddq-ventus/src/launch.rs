@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::image::{BUFFER_BASE, ENTRY, LOCAL_ARGUMENTS_BASE, PAGE};
+use crate::image::{BUFFER_BASE, ENTRY, LOCAL_BASE, Metadata, PAGE};
 use crate::sim::{Job, Region, Variables};
 use crate::{Error, Options, Program, Stats, file, limits};
 
 /// Unmapped addresses after each buffer, so that an overrun faults before it reaches the next.
 const GUARD: u32 = 1 << 20;
-const PRIVATE_BASE: u32 = 0xf000_0000;
+const LOCAL_ARGUMENTS_BASE: u32 = 0xe100_0000;
+const PRIVATE_BASE: u32 = 0xf400_0000;
 const METADATA: u32 = 0xf800_0000;
 const ARGUMENTS: u32 = 0xf900_0000;
 
@@ -233,9 +234,15 @@ impl Kernel {
             ..
         } = packer;
 
-        let mut metadata = [0; 16];
-        metadata[..3].copy_from_slice(&[self.address, ARGUMENTS, grid.dimensions as u32]);
-        metadata[3..12].copy_from_slice([grid.global, grid.local, grid.offset].as_flattened());
+        let metadata = Metadata {
+            kernel: self.address,
+            arguments: ARGUMENTS,
+            dimensions: grid.dimensions as u32,
+            global_size: grid.global,
+            local_size: grid.local,
+            global_offset: grid.offset,
+        }
+        .words();
         let mut variables = Variables::new(image);
         let mut regions: Vec<Region> = regions;
         regions.push(Region::read_only(ARGUMENTS, &packed));
@@ -315,6 +322,11 @@ impl<'a> Packer<'a> {
                     limits::LOCAL_MEMORY,
                     "local memory",
                 )?;
+                // Some compilers take the argument as an address, and others as an offset in local
+                // memory. The same bytes lie at both places.
+                let from_offset = LOCAL_BASE.wrapping_add(base);
+                self.regions
+                    .push(Region::per_group(from_offset, size as u32, offset));
                 Region::per_group(base, size as u32, offset)
             }
             Kind::Value(bytes) => return self.pack(&bytes),

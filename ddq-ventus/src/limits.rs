@@ -4,6 +4,8 @@
 pub const DEVICE_MEMORY: usize = 1 << 30;
 /// Bytes of a workgroup's local arguments, and again of the other local memory that it touches.
 pub(crate) const LOCAL_MEMORY: usize = 16 << 20;
+/// Bytes of a warp's stack, for start-up code that asks the launch.
+pub(crate) const WARP_STACK: usize = 32 << 10;
 /// Bytes of private memory of one work-item.
 pub(crate) const PRIVATE_MEMORY: usize = 4096;
 /// Work-items in one workgroup.

@@ -64,7 +64,7 @@ fn real(name: &str, operands: &[&str], constants: Lookup) -> Result<Vec<Parsed>,
         Some(&Operand::Imm(Imm::ROUNDING)) if operands.len() + 1 == def.operands.len() => {
             operands.push("dyn");
         }
-        Some(&Operand::Imm(Imm::VECTOR_TYPE)) if operands.len() > 3 => {
+        Some(Operand::Imm(imm)) if imm.style == Style::VectorType && operands.len() > 3 => {
             operands.splice(2.., [&*vector_type]);
         }
         _ => {}
@@ -79,6 +79,8 @@ fn real(name: &str, operands: &[&str], constants: Lookup) -> Result<Vec<Parsed>,
         match *operand {
             Operand::Reg(reg) => registers.push((reg, register(reg, text)?)),
             Operand::Imm(imm) => immediates.push((imm, text)),
+            Operand::Mask if text == "v0" => {}
+            Operand::Mask => return Err(format!("`{name}` selects by `v0`, not {}", quote(text))),
             Operand::Memory(imm, reg) => {
                 let (offset, base) = (text.strip_suffix(')').and_then(|t| t.rsplit_once('(')))
                     .ok_or_else(|| format!("expected `offset(base)`, not {}", quote(text)))?;
@@ -153,7 +155,10 @@ fn tuple_length(def: &Def, registers: &[(Reg, Register)]) -> Result<u8, String> 
     if length == 1 {
         return Ok(1);
     }
-    let arithmetic = matches!(def.action, Action::Vector(_) | Action::VectorOverwrite(_));
+    let arithmetic = matches!(
+        def.action,
+        Action::Vector(_) | Action::VectorOverwrite(_) | Action::Logic(_) | Action::Special(_)
+    );
     if !arithmetic && !moves_words(def) {
         return Err(format!("`{}` takes no tuples", def.name));
     }
@@ -188,8 +193,7 @@ impl Parsed {
             return Ok(());
         }
         match keyword(imm.style, text).map_or_else(|| expr::evaluate(text, constants), Ok) {
-            Ok(value) if imm == Imm::S5 => self.set(imm, value, isa::LONG_IMMEDIATE),
-            Ok(value) => self.set(imm, value, imm.range()),
+            Ok(value) => self.set(imm, value),
             Err(_) if [Imm::I, Imm::S, Imm::U].contains(&imm) => {
                 self.late = Some((imm, text.to_owned()));
                 Ok(())
@@ -198,12 +202,8 @@ impl Parsed {
         }
     }
 
-    fn set(
-        &mut self,
-        imm: Imm,
-        value: i64,
-        range: std::ops::RangeInclusive<i32>,
-    ) -> Result<(), String> {
+    fn set(&mut self, imm: Imm, value: i64) -> Result<(), String> {
+        let range = imm.extended().range();
         let value = i32::try_from(value)
             .ok()
             .filter(|value| range.contains(value))
@@ -239,7 +239,13 @@ impl Parsed {
                     return Err(format!("the target {} is at an odd address", quote(&text)));
                 }
             }
-            self.set(imm, value, imm.range())?;
+            self.set(imm, value)?;
+        }
+        if let Some(other) = self.inst.shadowed_by() {
+            let (name, other) = (&self.inst.def.name, &other.name);
+            return Err(format!(
+                "with these operands `{name}` has the encoding of `{other}`"
+            ));
         }
         let (prefix, word) = self.inst.encode();
         Ok(prefix.into_iter().chain([word]))

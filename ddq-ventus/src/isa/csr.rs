@@ -6,10 +6,6 @@ macro_rules! registers {
         pub enum Csr { $($variant,)* }
 
         const ALL: &[(Csr, &str, u32)] = &[$((Csr::$variant, $name, $number),)*];
-
-        impl Csr {
-            pub const COUNT: usize = ALL.len();
-        }
     };
 }
 
@@ -32,9 +28,19 @@ registers! {
     Gidz "gidz" 0x80a,
     Print "print" 0x80b,
     Rpc "rpc" 0x80c,
+    GlobalIdX "gl_id_x" 0x80d,
+    GlobalIdY "gl_id_y" 0x80e,
+    GlobalIdZ "gl_id_z" 0x80f,
+    GlobalLinearId "gll_id" 0x810,
+    LocalIdX "lc_id_x" 0x811,
+    LocalIdY "lc_id_y" 0x812,
+    LocalIdZ "lc_id_z" 0x813,
 }
 
 impl Csr {
+    /// How many have one value for the warp. They come first.
+    pub const SCALARS: usize = Self::GlobalIdX as usize;
+
     pub fn from_number(number: u32) -> Option<Self> {
         ALL.iter().find(|row| row.2 == number).map(|row| row.0)
     }
@@ -56,6 +62,11 @@ impl Csr {
 
     pub fn number(self) -> u32 {
         ALL[self as usize].2
+    }
+
+    /// Whether each lane has its own value, which only `csrr.v` can read.
+    pub fn is_per_lane(self) -> bool {
+        self as usize >= Self::SCALARS
     }
 
     /// Those that describe the launch are not.

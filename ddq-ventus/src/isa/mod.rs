@@ -1,23 +1,26 @@
 //! The instruction set: one table, and decoding and encoding by it.
 
 mod csr;
+mod format;
 mod func;
+pub mod missing;
+pub mod mma;
 mod operand;
 pub mod rounding;
+mod special;
 mod table;
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 pub use csr::Csr;
 pub use func::Func;
+pub use mma::Mma;
 pub use operand::{Field, Imm, Operand, Reg, Style};
+pub use special::Special;
 
 use crate::register;
 
-/// What a `.vi` immediate can be after `regexti`.
-pub const LONG_IMMEDIATE: RangeInclusive<i32> = -1024..=1023;
 const REGEXT: u32 = 0x200b;
 const REGEXTI: u32 = 0x300b;
 
@@ -42,6 +45,15 @@ pub enum Action {
     Vector(Func),
     /// vd = f(vd, vs1 or rs1, vs2)
     VectorOverwrite(Func),
+    /// vd = a bit of this truth table: bit 2 if only vs2 is true, bit 1 if only vs1 is, and so on
+    Logic(u8),
+    /// vd = vs1 or rs1 or immediate where v0 is true, and otherwise vs2
+    Merge,
+    /// vd = f(vs2, vs1, vd)
+    Special(Special),
+    /// vd = vs2 of another lane, or of its own if that one is not active
+    Shuffle(Shuffle),
+    Mma(Mma),
     Lui,
     Auipc,
     Jal,
@@ -68,6 +80,8 @@ pub enum Action {
     StoreConditional,
     /// csr = f(csr, rs1 or immediate)
     Csr(Func),
+    /// vd = csr
+    VectorCsr,
     SetLength,
     LaneId,
     ToScalar,
@@ -86,6 +100,15 @@ pub enum Test {
     Ge,
     Ltu,
     Geu,
+}
+
+/// Which lane a shuffle reads: its immediate, or its own number less, plus or xor that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shuffle {
+    Index,
+    Up,
+    Down,
+    Butterfly,
 }
 
 /// The size of a memory access, and how a load extends it.
@@ -128,6 +151,12 @@ pub enum Atomics {
     #[default]
     Vector,
     Scalar,
+}
+
+/// Whether a vector type is e32, m1, the only one that Ventus has.
+#[inline(always)]
+pub fn is_word_type(vector_type: u32) -> bool {
+    vector_type & !0xc0 == 0x10
 }
 
 static TABLE: LazyLock<Vec<Def>> = LazyLock::new(table::build);
@@ -183,8 +212,8 @@ pub struct Inst {
     word: u32,
     /// The top three bits of each register field.
     high: [u8; 4],
-    /// The whole immediate, after `regexti`.
-    long: Option<i32>,
+    /// The bits of the whole immediate, after `regexti`.
+    long: Option<u32>,
 }
 
 impl Inst {
@@ -219,7 +248,7 @@ impl Inst {
             REGEXT => inst.high = [0, 1, 2, 3].map(part),
             REGEXTI => {
                 inst.high = [part(0), 0, part(1), 0];
-                inst.long = Some(prefix as i32 >> 26 << 5 | Imm::U5.extract(word));
+                inst.long = Some(prefix >> 26 << 5 | Imm::U5.extract(word) as u32);
             }
             _ => return None,
         }
@@ -234,15 +263,23 @@ impl Inst {
             high[reg.field as usize] = u32::from(self.high[reg.field as usize]);
         }
         let [rd, rs1, rs2, rs3] = high;
-        let long = self.long.filter(|value| {
-            !Imm::S5.range().contains(value) && self.def.imms().any(|imm| imm == Imm::S5)
+        let long = self.long.filter(|_| {
+            self.def
+                .imms()
+                .any(|imm| !imm.range().contains(&self.imm(imm)))
         });
         let prefix = match long {
-            Some(value) => Some(((value >> 5) as u32) << 26 | rs2 << 23 | rd << 20 | REGEXTI),
+            Some(value) => Some((value >> 5) << 26 | rs2 << 23 | rd << 20 | REGEXTI),
             None if high == [0; 4] => None,
             None => Some(rs3 << 29 | rs2 << 26 | rs1 << 23 | rd << 20 | REGEXT),
         };
         (prefix, self.word)
+    }
+
+    /// The other instruction that its word would be read as, where encodings overlap.
+    pub fn shadowed_by(&self) -> Option<&'static Def> {
+        let read = Self::decode(self.word, self.def.atomics().unwrap_or_default())?.def;
+        (!std::ptr::eq(read, self.def)).then_some(read)
     }
 
     pub fn reg(&self, field: Field) -> u8 {
@@ -250,9 +287,10 @@ impl Inst {
     }
 
     pub fn imm(&self, imm: Imm) -> i32 {
-        self.long
-            .filter(|_| imm == Imm::S5)
-            .unwrap_or_else(|| imm.extract(self.word))
+        match self.long {
+            Some(bits) if imm.extensible => imm.extended().extract(bits),
+            _ => imm.extract(self.word),
+        }
     }
 
     pub fn set_reg(&mut self, field: Field, number: u8) {
@@ -262,8 +300,8 @@ impl Inst {
 
     pub fn set_imm(&mut self, imm: Imm, value: i32) {
         self.word |= imm.insert(value);
-        if imm == Imm::S5 {
-            self.long = Some(value);
+        if imm.extensible {
+            self.long = Some(imm.extended().insert(value));
         }
     }
 }
@@ -274,13 +312,19 @@ mod tests {
     use crate::Program;
 
     #[test]
-    fn no_word_matches_two_rows() {
+    fn rows_overlap_only_where_ventus_reuses_an_encoding() {
         for (i, a) in TABLE.iter().enumerate() {
             assert_eq!(a.bits & !a.mask, 0, "{} has bits under an operand", a.name);
             for b in &TABLE[..i] {
                 let overlap = (a.bits ^ b.bits) & a.mask & b.mask == 0;
                 let twins = a.name == b.name && a.atomics() != b.atomics();
-                assert!(!overlap || twins, "{} overlaps {}", a.name, b.name);
+                let shadowed = a.name == "vlb_local.v" && b.name.starts_with("vcvt.");
+                assert!(
+                    !overlap || twins || shadowed,
+                    "{} overlaps {}",
+                    a.name,
+                    b.name
+                );
             }
         }
     }

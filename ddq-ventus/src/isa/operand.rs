@@ -42,6 +42,8 @@ pub struct Imm {
     /// Runs of bits: lowest bit in the word, length, lowest bit in the value. Highest run first.
     runs: &'static [(u32, u32, u32)],
     signed: bool,
+    /// Whether `regexti` gives it six more bits.
+    pub extensible: bool,
     pub style: Style,
 }
 
@@ -55,14 +57,21 @@ impl Imm {
     pub const U: Self = Self::unsigned(&[(12, 20, 0)]).styled(Style::Hex);
     pub const U12: Self = Self::unsigned(&[(20, 12, 0)]);
     pub const SHIFT: Self = Self::unsigned(&[(20, 5, 0)]);
-    /// The one that `regexti` extends.
-    pub const S5: Self = Self::signed(&[(15, 5, 0)]);
     pub const U5: Self = Self::unsigned(&[(15, 5, 0)]);
+    pub const VECTOR: Self = Self {
+        extensible: true,
+        ..Self::signed(Self::U5.runs)
+    };
+    pub const UNSIGNED_VECTOR: Self = Self {
+        extensible: true,
+        ..Self::U5
+    };
     pub const PRIVATE_LOAD: Self = Self::signed(&[(20, 11, 0)]);
     pub const PRIVATE_STORE: Self = Self::signed(&[(25, 6, 5), (7, 5, 0)]);
     pub const CSR: Self = Self::U12.styled(Style::Csr);
     pub const ROUNDING: Self = Self::unsigned(&[(12, 3, 0)]).styled(Style::Rounding);
     pub const VECTOR_TYPE: Self = Self::unsigned(&[(20, 11, 0)]).styled(Style::VectorType);
+    pub const SHORT_VECTOR_TYPE: Self = Self::unsigned(&[(20, 10, 0)]).styled(Style::VectorType);
     pub const BEFORE: Self = Self::unsigned(&[(24, 4, 0)]).styled(Style::FenceSet);
     pub const AFTER: Self = Self::unsigned(&[(20, 4, 0)]).styled(Style::FenceSet);
 
@@ -70,6 +79,7 @@ impl Imm {
         Self {
             runs,
             signed: true,
+            extensible: false,
             style: Style::Decimal,
         }
     }
@@ -78,6 +88,7 @@ impl Imm {
         Self {
             runs,
             signed: false,
+            extensible: false,
             style: Style::Decimal,
         }
     }
@@ -88,6 +99,16 @@ impl Imm {
 
     fn width(self) -> u32 {
         self.runs[0].1 + self.runs[0].2
+    }
+
+    /// The whole value, as `regexti` and the instruction hold it between them.
+    pub fn extended(self) -> Self {
+        let runs = if self.extensible {
+            &[(0, 11, 0)]
+        } else {
+            self.runs
+        };
+        Self { runs, ..self }
     }
 
     pub fn range(self) -> RangeInclusive<i32> {
@@ -118,13 +139,15 @@ pub enum Operand {
     Imm(Imm),
     /// `offset(base)`, or `(base)`.
     Memory(Option<Imm>, Reg),
+    /// The `v0` that ends a merge, which takes no bits.
+    Mask,
 }
 
 impl Operand {
     pub fn reg(self) -> Option<Reg> {
         match self {
             Self::Reg(reg) | Self::Memory(_, reg) => Some(reg),
-            Self::Imm(_) => None,
+            Self::Imm(_) | Self::Mask => None,
         }
     }
 
@@ -132,7 +155,7 @@ impl Operand {
         match self {
             Self::Imm(imm) => Some(imm),
             Self::Memory(imm, _) => imm,
-            Self::Reg(_) => None,
+            Self::Reg(_) | Self::Mask => None,
         }
     }
 

@@ -43,7 +43,7 @@ pub fn apply(func: Func, mode: u32, a: u32, b: u32, c: u32) -> Option<u32> {
 }
 
 /// The sum rounded to odd, which keeps what a second rounding needs to know.
-fn sum(x: f64, y: f64, mode: u32) -> f64 {
+pub fn sum(x: f64, y: f64, mode: u32) -> f64 {
     let sum = x + y;
     if sum == 0.0 && mode == DOWN {
         return -(-x - y);

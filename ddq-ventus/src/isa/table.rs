@@ -3,6 +3,8 @@
 use super::Action::{self, *};
 use super::Field::{self, Rd, Rs1, Rs2, Rs3};
 use super::Func::{self, *};
+use super::format::Format::*;
+use super::special::Math;
 use super::{Def, Imm, Operand, REGEXT, REGEXTI, Reg, Test, Width};
 
 const fn x(field: Field) -> Operand {
@@ -49,7 +51,12 @@ const fn op(opcode: u32, funct3: u32, funct7: u32) -> u32 {
 
 /// An unmasked vector instruction. The active mask takes the place of masking by v0.
 const fn opv(funct3: u32, funct6: u32) -> u32 {
-    op(0x57, funct3, funct6 << 1 | 1)
+    custom(0x57, funct3, funct6)
+}
+
+/// The same layout under another opcode.
+const fn custom(opcode: u32, funct3: u32, funct6: u32) -> u32 {
+    op(opcode, funct3, funct6 << 1 | 1)
 }
 
 // The funct3 of each vector form.
@@ -61,17 +68,30 @@ const IVX: u32 = 4;
 const FVF: u32 = 5;
 const MVX: u32 = 6;
 
+/// The suffix and opcode of the loads and stores for each address space. All but the private ones
+/// take flat addresses.
+const SPACES: [(&str, u32); 4] = [
+    ("12", 0x7b),
+    ("_global", 0x76),
+    ("_local", 0x7a),
+    ("_private", PRIVATE),
+];
+const PRIVATE: u32 = 0x7e;
+
 struct Table(Vec<Def>);
 
 pub fn build() -> Vec<Def> {
     let mut table = Table(Vec::new());
     table.control();
+    // These come first, because they take some words of `vlb_local.v`.
+    table.special();
     table.memory();
     table.atomics();
     table.scalar_integer();
     table.scalar_float();
     table.vector_arithmetic();
     table.vector_other();
+    table.cross_lane();
     table.0
 }
 
@@ -109,6 +129,9 @@ impl Table {
             self.row(format!("{name}i"), op(0x73, funct3 + 4, 0), &[x(Rd), imm(Imm::CSR), imm(Imm::U5)], Csr(func));
         }
         self.row("vsetvli", op(0x57, 7, 0), &[x(Rd), x(Rs1), imm(Imm::VECTOR_TYPE)], SetLength);
+        self.row("vsetivli", op(0x57, 7, 0x60), &[x(Rd), imm(Imm::U5), imm(Imm::SHORT_VECTOR_TYPE)], SetLength);
+        self.row("vsetvl", op(0x57, 7, 0x40), &[x(Rd), x(Rs1), x(Rs2)], SetLength);
+        self.row("csrr.v", op(0x72, 2, 0), &[v(Rd), imm(Imm::CSR)], VectorCsr);
     }
 
     fn memory(&mut self) {
@@ -117,12 +140,18 @@ impl Table {
             ("lbu", 4, Width::U8), ("lhu", 5, Width::U16),
         ] {
             self.row(name, op(0x03, funct3, 0), &[x(Rd), at_x(Some(Imm::I))], Load(width));
-            self.row(format!("v{name}12.v"), op(0x7b, funct3, 0), &[v(Rd), at_v(Some(Imm::I))], Gather(width));
+            for (space, opcode) in SPACES {
+                let action = if opcode == PRIVATE { PrivateLoad(width) } else { Gather(width) };
+                self.row(format!("v{name}{space}.v"), op(opcode, funct3, 0), &[v(Rd), at_v(Some(Imm::I))], action);
+            }
             self.row(format!("v{name}.v"), op(0x2b, funct3, 0), &[v(Rd), at_v(Some(Imm::PRIVATE_LOAD))], PrivateLoad(width));
         }
         for (name, funct3, flat, width) in [("sb", 0, 7, Width::U8), ("sh", 1, 3, Width::U16), ("sw", 2, 6, Width::Word)] {
             self.row(name, op(0x23, funct3, 0), &[x(Rs2), at_x(Some(Imm::S))], Store(width));
-            self.row(format!("v{name}12.v"), op(0x7b, flat, 0), &[v(Rs2), at_v(Some(Imm::S))], Scatter(width));
+            for (space, opcode) in SPACES {
+                let action = if opcode == PRIVATE { PrivateStore(width) } else { Scatter(width) };
+                self.row(format!("v{name}{space}.v"), op(opcode, flat, 0), &[v(Rs2), at_v(Some(Imm::S))], action);
+            }
             self.row(format!("v{name}.v"), op(0x2b, funct3, 64), &[v(Rs2), at_v(Some(Imm::PRIVATE_STORE))], PrivateStore(width));
         }
         self.row("flw", op(0x07, 2, 0), &[x(Rd), at_x(Some(Imm::I))], Load(Width::Word));
@@ -213,7 +242,8 @@ impl Table {
                 IVX | MVX => ("vx", x(Rs1)),
                 FVF => ("vf", x(Rs1)),
                 _ if matches!(action, Vector(Sll | Srl | Sra)) => ("vi", imm(Imm::U5)),
-                _ => ("vi", imm(Imm::S5)),
+                _ if matches!(action, Vector(Leu | Gtu)) => ("vi", imm(Imm::UNSIGNED_VECTOR)),
+                _ => ("vi", imm(Imm::VECTOR)),
             };
             let multiply_add = |func: Func| matches!(func, Macc | Nmsac | Fmacc | Fmsac | Fnmacc | Fnmsac);
             let operands = match action {
@@ -262,8 +292,8 @@ impl Table {
         for (name, funct6, func) in [("vfmadd", 40, Fmacc), ("vfnmadd", 41, Fnmacc), ("vfmsub", 42, Fmsac), ("vfnmsub", 43, Fnmsac)] {
             self.forms(name, funct6, &[FVV, FVF], VectorOverwrite(func));
         }
-        self.row("vadd12.vi", op(0x0b, 0, 0), &[v(Rd), v(Rs1), imm(Imm::U12)], Vector(Add));
-        self.row("vsub12.vi", op(0x0b, 1, 0), &[v(Rd), v(Rs1), imm(Imm::U12)], Vector(Sub));
+        self.row("vadd12.vi", op(0x0b, 0, 0), &[v(Rd), v(Rs1), imm(Imm::I)], Vector(Add));
+        self.row("vsub12.vi", op(0x0b, 1, 0), &[v(Rd), v(Rs1), imm(Imm::I)], Vector(Sub));
     }
 
     fn vector_other(&mut self) {
@@ -276,16 +306,73 @@ impl Table {
             self.row(name, opv(FVV, funct6) | rs1 << 15, &[v(Rd), v(Rs2)], Vector(func));
         }
         for (name, form, funct6, source) in [
-            ("vmv.v.v", IVV, 23, v(Rs1)), ("vmv.v.x", IVX, 23, x(Rs1)), ("vmv.v.i", IVI, 23, imm(Imm::S5)),
+            ("vmv.v.v", IVV, 23, v(Rs1)), ("vmv.v.x", IVX, 23, x(Rs1)), ("vmv.v.i", IVI, 23, imm(Imm::VECTOR)),
             ("vfmv.v.f", FVF, 23, x(Rs1)), ("vmv.s.x", MVX, 16, x(Rs1)), ("vfmv.s.f", FVF, 16, x(Rs1)),
         ] {
             self.row(name, opv(form, funct6), &[v(Rd), source], Vector(Second));
         }
+        for (name, form, source) in [
+            ("vmerge.vvm", IVV, v(Rs1)), ("vmerge.vxm", IVX, x(Rs1)),
+            ("vmerge.vim", IVI, imm(Imm::VECTOR)), ("vfmerge.vfm", FVF, x(Rs1)),
+        ] {
+            self.row(name, op(0x57, form, 23 << 1), &[v(Rd), v(Rs2), source, Operand::Mask], Merge);
+        }
+        for (funct6, (name, truth)) in (24..).zip([
+            ("vmandn", 0b0100), ("vmand", 0b1000), ("vmor", 0b1110), ("vmxor", 0b0110),
+            ("vmorn", 0b1101), ("vmnand", 0b0111), ("vmnor", 0b0001), ("vmxnor", 0b1001),
+        ]) {
+            self.row(format!("{name}.mm"), opv(MVV, funct6), &[v(Rd), v(Rs2), v(Rs1)], Logic(truth));
+        }
         self.row("vmv.x.s", opv(MVV, 16), &[x(Rd), v(Rs2)], ToScalar);
         self.row("vfmv.f.s", opv(FVV, 16), &[x(Rd), v(Rs2)], ToScalar);
         self.row("vid.v", opv(MVV, 20) | 17 << 15, &[v(Rd)], LaneId);
-        self.row("vfexp", op(0x0b, 6, 2 << 1 | 1), &[v(Rd), v(Rs2)], Vector(Fexp));
+        self.row("vfexp", custom(0x0b, 6, 2), &[v(Rd), v(Rs2)], Vector(Fexp));
         // The matrices' shape is a parameter of the hardware, which no program states.
-        self.row("vftta.vv", op(0x0b, 4, 3 << 1 | 1), &[v(Rd), v(Rs2), v(Rs1)], Trap);
+        self.row("vftta.vv", custom(0x0b, 4, 3), &[v(Rd), v(Rs2), v(Rs1)], Trap);
+    }
+
+    fn special(&mut self) {
+        let action = |math, from, to| Special(super::Special { math, from, to });
+        for (funct6, (name, from, to)) in (0..).zip([
+            ("fp32.fp16", F16, F32), ("fp16.fp32", F32, F16), ("fp32.bf16", Bf16, F32), ("bf16.fp32", F32, Bf16),
+        ]) {
+            self.row(format!("vcvt.{name}"), custom(0x7a, 0, funct6), &[v(Rd), v(Rs2)], action(Math::Convert, from, to));
+        }
+        let formats = [("f32", F32), ("f16x2", F16x2), ("bf16x2", Bf16x2)];
+        for (funct3, &(suffix, format)) in (0..).zip(&formats[1..]) {
+            for (funct6, (name, math)) in (0..).zip([("vadd", Math::Add), ("vmul", Math::Mul), ("vfma", Math::MulAdd)]) {
+                self.row(format!("{name}.{suffix}"), custom(0x5a, funct3, funct6), &[v(Rd), v(Rs1), v(Rs2)], action(math, format, format));
+            }
+        }
+        for (funct3, (suffix, format)) in (0..).zip(formats) {
+            for (funct6, (name, math)) in (0..).zip([
+                ("vex2", Math::Exp2), ("vlg2", Math::Log2), ("vrcp", Math::Reciprocal), ("vsqrt", Math::Sqrt),
+                ("vrsqrt", Math::ReciprocalSqrt), ("vsin", Math::Sin), ("vcos", Math::Cos),
+                ("vtanh", Math::Tanh), ("vgelu", Math::Gelu), ("vsilu", Math::Silu),
+            ]) {
+                if format == F32 || !matches!(math, Math::Log2 | Math::Sin | Math::Cos) {
+                    self.row(format!("{name}.approx.{suffix}"), custom(0x2a, funct3, funct6), &[v(Rd), v(Rs2)], action(math, format, format));
+                }
+            }
+        }
+    }
+
+    fn cross_lane(&mut self) {
+        use super::Shuffle::{Butterfly, Down, Index, Up};
+        for (funct6, (name, shuffle)) in (8..).zip([("bfly", Butterfly), ("idx", Index), ("up", Up), ("down", Down)]) {
+            self.row(format!("shuffle.{name}"), custom(0x42, 1, funct6), &[v(Rd), v(Rs2), imm(Imm::U5)], Shuffle(shuffle));
+        }
+        for (types, code, k, input, output) in [
+            ("f32.tf32.tf32.f32", 0, 8, Tf32, F32), ("f32.f16.f16.f32", 1, 16, F16x2, F32),
+            ("f16.f16.f16.f16", 1, 16, F16x2, F16x2), ("f32.bf16.bf16.f32", 2, 16, Bf16x2, F32),
+        ] {
+            for (shape, (m, n)) in (if k == 8 { 4 } else { 0 }..).zip([(8, 8), (16, 8), (8, 16), (16, 16)]) {
+                for (order, layout) in (0..).zip(["row.col", "row.row", "col.col", "col.row"]) {
+                    let mma = super::Mma { m, n, k, a_along_k: layout.starts_with("row"), b_along_k: layout.ends_with("row"), input, output };
+                    let bits = op(0x0a, order << 1 | u32::from(output == F32), code << 3 | shape);
+                    self.row(format!("mma.m{m}n{n}k{k}.{layout}.{types}"), bits, &[v(Rd), v(Rs1), v(Rs2)], Mma(mma));
+                }
+            }
+        }
     }
 }

@@ -2,7 +2,10 @@
 
 use crate::disasm;
 use crate::image::Image;
-use crate::isa::{Action, Atomics, Csr, Field, Func, Imm, Inst, Style, Test, Width, rounding};
+use crate::isa::{
+    Action, Atomics, Csr, Field, Func, Imm, Inst, Mma, Shuffle, Special, Style, Test, Width,
+    is_word_type, rounding,
+};
 
 /// Takes the writes to x0.
 pub const SINK: u8 = 255;
@@ -62,7 +65,10 @@ pub enum Kind {
     ReadCsr,
     /// And csr[c] = func(csr[c], x[a] + imm).
     ChangeCsr,
+    /// x[d] = min(x[a] | imm, lanes)
     SetLength,
+    /// Runs `extensions[imm]` on the registers d, a and b.
+    Extension,
     Fence,
     /// Runs `prefixed[imm]` in place of the next word.
     Prefix,
@@ -121,6 +127,20 @@ pub struct Op {
     pub imm: u32,
 }
 
+/// What an instruction of [`Kind::Extension`] does, which would not fit in an [`Op`].
+pub enum Extension {
+    Csr(Csr),
+    Logic(u8),
+    Merge,
+    /// A merge with x[a] plus this.
+    MergeScalar(u32),
+    Special(Special),
+    Shuffle(Shuffle, usize),
+    Mma(Mma),
+    /// `vsetvl`, with what [`Kind::SetLength`] has in `imm`.
+    SetLength(u32),
+}
+
 const ILLEGAL: Op = Op {
     kind: Kind::Illegal,
     func: Func::First,
@@ -139,6 +159,7 @@ pub struct Code {
     atomics: Atomics,
     pub ops: Vec<Op>,
     pub prefixed: Vec<Op>,
+    pub extensions: Vec<Extension>,
     /// The vector registers that anything writes, which alone need clearing for a new warp.
     pub written: Vec<u8>,
 }
@@ -152,6 +173,7 @@ impl Code {
             atomics,
             ops: vec![],
             prefixed: vec![],
+            extensions: vec![],
             written: vec![],
         };
         let mut written = [false; 256];
@@ -161,7 +183,12 @@ impl Code {
                 continue;
             };
             if inst.def.destination().is_some_and(|reg| reg.vector) {
-                written[usize::from(inst.reg(Field::Rd))] = true;
+                let count = match inst.def.action {
+                    Action::Mma(mma) => mma.registers()[2],
+                    _ => 1,
+                };
+                let registers = written.iter_mut().skip(inst.reg(Field::Rd).into());
+                registers.take(count).for_each(|written| *written = true);
             }
             let op = Op {
                 site: at as u8,
@@ -217,13 +244,18 @@ impl Code {
         match (self.instruction(index), self.words.get(index)) {
             (Some((inst, at)), _) => disasm::instruction(Some(&inst), 0, self.address(at)),
             (None, Some(&word)) => {
+                // After a prefix, a word that is no instruction is the one to show.
+                let is_prefix = Inst::decode(word, self.atomics).is_some();
+                let unknown =
+                    |next: &&u32| is_prefix && Inst::decode(**next, self.atomics).is_none();
+                let word = *self.words.get(index + 1).filter(unknown).unwrap_or(&word);
                 disasm::instruction(Inst::decode(word, self.atomics).as_ref(), word, 0)
             }
             (None, None) => "(end of the code)".to_owned(),
         }
     }
 
-    fn lower(&self, inst: &Inst, pc: u32) -> Op {
+    fn lower(&mut self, inst: &Inst, pc: u32) -> Op {
         let def = inst.def;
         let is_vector = |field| def.has(field, true);
         let reg = |field| {
@@ -292,6 +324,19 @@ impl Code {
             c: is_vector(Field::Rd).into(),
             ..op(kind)
         };
+        let mut extension = |extension| {
+            self.extensions.push(extension);
+            Op {
+                imm: self.extensions.len() as u32 - 1,
+                ..op(Kind::Extension)
+            }
+        };
+        // With rs1 = x0 the request is for every lane.
+        let length = match def.imms().next() {
+            Some(Imm::U5) => inst.imm(Imm::U5) as u32,
+            _ if rs1 == 0 => u32::MAX,
+            _ => 0,
+        };
         match def.action {
             Action::Scalar(func) if last == Some(Imm::ROUNDING) => match imm {
                 5..rounding::DYNAMIC => ILLEGAL,
@@ -313,7 +358,7 @@ impl Code {
                 imm: pc.wrapping_add(imm << 12),
                 ..op(Kind::Add)
             },
-            Action::Vector(func) if last == Some(Imm::U12) => {
+            Action::Vector(func) if last == Some(Imm::I) => {
                 let imm = func.apply(0, imm, 0);
                 Op {
                     imm,
@@ -322,6 +367,21 @@ impl Code {
             }
             Action::Vector(func) => vector(func, rs2, rd),
             Action::VectorOverwrite(func) => vector(func, rd, rs2),
+            Action::Logic(truth) => extension(Extension::Logic(truth)),
+            Action::Merge if is_vector(Field::Rs1) => extension(Extension::Merge),
+            Action::Merge => extension(Extension::MergeScalar(imm)),
+            Action::Special(special) => extension(Extension::Special(special)),
+            Action::Shuffle(shuffle) => extension(Extension::Shuffle(shuffle, imm as usize)),
+            Action::Mma(mma) => {
+                let mut windows = [rs1, rs2, rd].into_iter().zip(mma.registers());
+                match windows.all(|(first, count)| usize::from(first) + count <= 256) {
+                    true => extension(Extension::Mma(mma)),
+                    false => ILLEGAL,
+                }
+            }
+            Action::VectorCsr => {
+                Csr::from_number(imm).map_or(ILLEGAL, |csr| extension(Extension::Csr(csr)))
+            }
             Action::Jal => op(Kind::Jal),
             Action::Jalr => op(Kind::Jalr),
             Action::Branch(test) => op(match test {
@@ -372,7 +432,7 @@ impl Code {
             Action::Csr(func) => {
                 let imm = if last == Some(Imm::U5) { imm } else { 0 };
                 let reads_only = func != Func::Second && rs1 == 0 && imm == 0;
-                match Csr::from_number(inst.imm(Imm::CSR) as u32) {
+                match Csr::from_number(inst.imm(Imm::CSR) as u32).filter(|csr| !csr.is_per_lane()) {
                     Some(csr) if reads_only => Op {
                         c: csr as u8,
                         ..op(Kind::ReadCsr)
@@ -386,9 +446,9 @@ impl Code {
                     _ => ILLEGAL,
                 }
             }
-            // Only e32, m1. With rs1 = x0 the request is for every lane.
-            Action::SetLength if imm & !0xc0 == 0x10 => Op {
-                imm: if rs1 == 0 { u32::MAX } else { 0 },
+            Action::SetLength if last.is_none() => extension(Extension::SetLength(length)),
+            Action::SetLength if is_word_type(imm) => Op {
+                imm: length,
                 ..op(Kind::SetLength)
             },
             Action::LaneId => op(Kind::LaneId),

@@ -4,6 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use super::access::Trap;
 use super::code::{Code, Kind};
+use super::extension;
 use super::host::Host;
 use super::lanes::{Mask, numbers};
 use super::memory::Memory;
@@ -274,6 +275,7 @@ pub fn run<const N: usize, const STEP: bool>(
                 Kind::ReadCsr => read_csr!(),
                 Kind::ChangeCsr => warp.change_csr(op),
                 Kind::SetLength => x!(d) = (x!(a) | op.imm).min(warp.csr[Csr::Numt as usize]),
+                Kind::Extension => call!(extension::run, code, memory),
                 Kind::Fence => fence(Ordering::SeqCst),
                 Kind::Nothing => {}
 

@@ -3,6 +3,7 @@
 mod access;
 mod code;
 mod execute;
+mod extension;
 mod host;
 mod lanes;
 mod local;

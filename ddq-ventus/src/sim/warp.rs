@@ -21,7 +21,7 @@ pub struct Warp<const N: usize> {
     pub x: [u32; 256],
     pub v: Box<[Lanes<N>; 256]>,
     pub mask: Mask<N>,
-    pub csr: [u32; Csr::COUNT],
+    pub csr: [u32; Csr::SCALARS],
     /// The index of the next operation.
     pub pc: usize,
     /// Each divergence leaves fewer lanes active, so this stays under 2 × N entries.

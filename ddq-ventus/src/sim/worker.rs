@@ -134,7 +134,7 @@ impl<'a, const N: usize> Worker<'a, N> {
         [group % x, group / x % y, group / x / y]
     }
 
-    fn group_csrs(&self) -> [u32; Csr::COUNT] {
+    fn group_csrs(&self) -> [u32; Csr::SCALARS] {
         let (job, [x, y, z]) = (self.job, self.coordinates());
         let mut values = [0; _];
         for (csr, value) in [
@@ -154,7 +154,7 @@ impl<'a, const N: usize> Worker<'a, N> {
     }
 
     #[inline(always)]
-    fn start(&self, warp: &mut Warp<N>, csr: [u32; Csr::COUNT], index: u32) {
+    fn start(&self, warp: &mut Warp<N>, csr: [u32; Csr::SCALARS], index: u32) {
         let (job, code) = (self.job, self.job.code);
         let first = index * job.lanes;
         warp.clear(code);

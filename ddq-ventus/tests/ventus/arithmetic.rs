@@ -36,7 +36,7 @@ fn inputs() -> Vec<[u32; 3]> {
 }
 
 /// Runs `code` with the inputs in v1, v2 and v3, and returns v3.
-fn compute(code: &str, inputs: &[[u32; 3]], local: u32, simd: Simd) -> Vec<u32> {
+pub fn compute(code: &str, inputs: &[[u32; 3]], local: u32, simd: Simd) -> Vec<u32> {
     let kernel = kernel(&format!(
         "li t0, 12; vmul.vx v0, v8, t0; vadd.vx v0, v0, s2; vlw12.v v[1:3], 0(v0)
          vmv.x.s a1, v1; vmv.x.s a2, v2; vmv.x.s a3, v3; {code}; vsuxei32.v v3, (s3), v9"
@@ -154,13 +154,71 @@ fn integers() {
     check("vadd.vi v3, v1, -1000|vsub12.vi v3, v1, 1000", |a, _, _| {
         a.wrapping_sub(1000)
     });
-    check("vadd12.vi v3, v1, 4095", |a, _, _| a.wrapping_add(4095));
+    check("vadd12.vi v3, v1, 2047", |a, _, _| a.wrapping_add(2047));
+    check("vsub12.vi v3, v1, -2048", |a, _, _| a.wrapping_add(2048));
+    check("vmsgtu.vi v3, v1, 20|vmsgeu.vi v3, v1, 21", |a, _, _| {
+        (a > 20).into()
+    });
+    check("vmsleu.vi v3, v1, 31|vmsltu.vi v3, v1, 32", |a, _, _| {
+        (a < 32).into()
+    });
+    check("vmsleu.vi v3, v1, 2047", |a, _, _| (a < 2048).into());
+    check("vmsltu.vi v3, v1, 0", |_, _, _| 0);
     check("vsra.vi v3, v1, 31|srai a3, a1, 31", |a, _, _| {
         (s(a) >> 31) as u32
     });
-    check("sltiu a3, a1, -2|vmsleu.vi v3, v1, -3", |a, _, _| {
-        (a < !1).into()
-    });
+    check("sltiu a3, a1, -2", |a, _, _| (a < !1).into());
+}
+
+#[test]
+fn masks() {
+    // Each truth table is for vs2 and vs1 of 00, 01, 10 and 11.
+    let inputs = [[0, 0, 9], [0, 1, 9], [1, 0, 9], [1, 1, 9]];
+    for (name, table) in [
+        ("vmand", [0, 0, 0, 1]),
+        ("vmandn", [0, 0, 1, 0]),
+        ("vmor", [0, 1, 1, 1]),
+        ("vmorn", [1, 0, 1, 1]),
+        ("vmxor", [0, 1, 1, 0]),
+        ("vmxnor", [1, 0, 0, 1]),
+        ("vmnand", [1, 1, 1, 0]),
+        ("vmnor", [1, 0, 0, 0]),
+    ] {
+        let code = format!("{name}.mm v3, v1, v2");
+        assert_eq!(compute(&code, &inputs, 4, Simd::Portable), table, "{name}");
+    }
+    check("vmand.mm v3, v1, v2", |a, b, _| (a != 0 && b != 0).into());
+    for merge in [
+        "vmerge.vvm v3, v1, v2",
+        "vmerge.vxm v3, v1, a2",
+        "vfmerge.vfm v3, v1, a2",
+    ] {
+        check(&format!("vand.vi v0, v3, 1; {merge}, v0"), |a, b, c| {
+            [a, b][c as usize % 2]
+        });
+    }
+    check(
+        "vmslt.vv v0, v1, v2; vmerge.vim v3, v1, -3, v0",
+        |a, b, _| if s(a) < s(b) { -3i32 as u32 } else { a },
+    );
+}
+
+#[test]
+fn vector_lengths() {
+    for (code, length) in [
+        ("vsetivli t0, 0, e32, m1", 0),
+        ("vsetivli t0, 3, e32, m1", 3),
+        ("vsetivli t0, 31, e32, m1", 4),
+        ("li t1, 2; li t2, 0xd0; vsetvl t0, t1, t2", 2),
+        ("li t2, 0x10; vsetvl t0, zero, t2", 4),
+    ] {
+        let code = format!("{code}; vmv.v.x v3, t0");
+        assert_eq!(
+            compute(&code, &[[0; 3]; 4], 4, Simd::Portable),
+            [length; 4],
+            "{code}"
+        );
+    }
 }
 
 #[test]

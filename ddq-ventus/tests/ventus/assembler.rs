@@ -28,6 +28,38 @@ fn known_encodings() {
             "regext zero, zero, 72; vsw.v v1, -4(v0)",
             &[0x0480_200b, 0xfe10_2e2b],
         ),
+        ("vadd12.vi v0, v0, -1", &[0xfff0_000b]),
+        ("vmsgtu.vi v2, v1, 20", &[0x7a1a_3157]),
+        (
+            "csrr.v v0, CSR_TID; csrr.v v1, CSR_GL_ID_X",
+            &[0x8000_2072, 0x80d0_20f2],
+        ),
+        (
+            "vsetivli t0, 8, e32, m1, ta, ma; vsetvl t0, t1, t2",
+            &[0xcd04_72d7, 0x8073_72d7],
+        ),
+        (
+            "vmerge.vvm v1, v2, v3, v0; vmnand.mm v1, v2, v3",
+            &[0x5c21_80d7, 0x7621_a0d7],
+        ),
+        (
+            "vlw_global.v v1, 4(v2); vsh_local.v v1, 4(v2); vsb_private.v v1, -1(v2)",
+            &[0x0041_20f6, 0x0011_327a, 0xfe11_7ffe],
+        ),
+        ("shuffle.idx v8, v4, 3", &[0x2641_9442]),
+        (
+            "vcvt.bf16.fp32 v1, v2; vfma.bf16x2 v1, v2, v3",
+            &[0x0e20_00fa, 0x0a31_10da],
+        ),
+        ("vsilu.approx.f16x2 v1, v2", &[0x2620_10aa]),
+        (
+            "mma.m8n8k16.row.row.f32.f16.f16.f32 v8, v4, v12",
+            &[0x10c2_340a],
+        ),
+        (
+            "mma.m16n16k16.col.col.f32.bf16.bf16.f32 v9, v5, v13",
+            &[0x26d2_d48a],
+        ),
         ("vadd.vi v0, v0, -16", &[0x0208_3057]),
         ("vadd.vi v32, v64, 16", &[0x0110_300b, 0x0208_3057]),
         ("vadd.vi v0, v0, -1024", &[0x8000_300b, 0x0200_3057]),
@@ -98,7 +130,13 @@ fn mistakes_are_named_with_their_line() {
         ("add x1, x2", "takes 3 operands, not 2"),
         ("mv x1", "does not take 1 operands"),
         ("vadd.vi v0, v0, 1024", "takes -1024 to 1023"),
-        ("vadd12.vi v0, v0, -1", "takes 0 to 4095"),
+        ("vadd12.vi v0, v0, 2048", "takes -2048 to 2047"),
+        ("vmsgtu.vi v0, v0, -1", "takes 0 to 2047"),
+        ("vmerge.vvm v1, v2, v3, v4", "selects by `v0`"),
+        (
+            "vlb_local.v v1, 32(v0)",
+            "has the encoding of `vcvt.fp32.fp16`",
+        ),
         ("li a0, 1 << 32", "does not fit in 32 bits"),
         ("li a0, 1 / 0", "divides by zero"),
         ("li a0, 1，", "unexpected '，'"),

@@ -29,6 +29,7 @@ fn an_overrun_names_its_place_and_touches_nothing_outside() {
 #[test]
 fn each_cause() {
     let diverged = "vmv.v.i v1, 3; setrpc 1f; vbge v8, v1, 1f";
+    let mma = "mma.m8n8k16.row.row.f32.f16.f16.f32";
     let (output, input) = (0x9000_0000, 0x9010_1000);
     for (body, cause, instruction, lane) in [
         (
@@ -75,7 +76,7 @@ fn each_cause() {
         ),
         (
             "vse32.v v1, (s4)",
-            Cause::StoreOutOfBounds(0x5020_0008),
+            Cause::StoreOutOfBounds(0xe120_0008),
             "vse32.v v1, (s4)",
             2,
         ),
@@ -111,6 +112,30 @@ fn each_cause() {
             0,
         ),
         (".word 0", Cause::IllegalInstruction, ".word 0x00000000", 0),
+        (
+            "vsetvl t0, t0, zero",
+            Cause::IllegalInstruction,
+            "vsetvl t0, t0, zero",
+            0,
+        ),
+        (
+            "csrr t0, lc_id_x",
+            Cause::IllegalInstruction,
+            "csrrs t0, lc_id_x, zero",
+            0,
+        ),
+        (
+            &format!("{mma} v0, v2, v4"),
+            Cause::PartialWarp,
+            &format!("{mma} v0, v2, v4"),
+            8,
+        ),
+        (
+            &format!("{mma} v255, v2, v4"),
+            Cause::IllegalInstruction,
+            &format!("{mma} v255, v2, v4"),
+            0,
+        ),
         ("ecall", Cause::IllegalInstruction, "ecall", 0),
         (
             "csrw tid, t0",
@@ -162,6 +187,27 @@ fn each_cause() {
         fault(open_ended.launch(grid(1, 1), [], &Options::new())).cause,
         Cause::BadJump(0x8000_0004)
     );
+}
+
+#[test]
+fn a_missing_instruction_is_named() {
+    for (word, name) in [
+        (0x0221_a0d7u32, "vredsum"),
+        (0x8621_80d7, "vsadd"),
+        (0x4a26_10d7, "vfwcvt"),
+        (0x0021_80d7, "vadd.vv masked by v0"),
+        (0x0621_0087, "vluxei8.v"),
+        (0x0431_00d3, "fadd.h"),
+        (0x4201_00d3, "fcvt.d.s"),
+        (0xe240_040a, "vt.rt.traverse"),
+        (0x0000_500b, "regpair"),
+    ] {
+        for prefix in ["", "regext 1;"] {
+            let fault = fault(run(&format!("{prefix} .word {word}"), grid(1, 1), []));
+            assert_eq!(fault.cause, Cause::IllegalInstruction);
+            assert_eq!(fault.instruction, format!(".word {word:#010x} # {name}"));
+        }
+    }
 }
 
 #[test]

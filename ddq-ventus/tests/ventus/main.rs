@@ -7,6 +7,7 @@ mod cli;
 mod corpus;
 mod dumps;
 mod elf;
+mod extensions;
 mod faults;
 mod kernels;
 mod support;
