@@ -67,7 +67,7 @@ pub use ddq_macros::{ddq, ddq_op};
 #[doc(inline)]
 pub use observe::analysis;
 pub use operator::error::{Error, ErrorKind};
-pub use operator::kernel::Context;
+pub use operator::kernel::{Context, Ending};
 pub use options::{Cancel, Options};
 #[doc(inline)]
 pub use typed::{

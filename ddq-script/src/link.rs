@@ -23,7 +23,7 @@ use ddq_syntax::{Diagnostic, Report, Sources, Span, arrange_ports};
 
 pub(crate) use code::{Code, Interface, Placing, Slot};
 use loaders::Loaders;
-pub(crate) use registered::{Registered, interface_of};
+pub(crate) use registered::{Registered, interface_of, optional_of};
 pub(crate) use types::{NamedTypes, Type, with_standard_paths};
 
 use crate::lookup::SearchPath;
@@ -84,6 +84,8 @@ struct Bound<'a> {
     target: Target,
     /// The inputs, then the outputs.
     ports: [Vec<Port>; 2],
+    /// The optional inputs that are given, each with its index in the signature.
+    optional: Vec<(usize, Port)>,
 }
 
 enum Target {
@@ -146,14 +148,26 @@ fn bind<'a>(
             operator,
             target: Target::Call(callee),
             ports: [inputs, outputs],
+            optional: Vec::new(),
         });
     }
     let code = loaders.operator(operator, graph, report)?;
     let interface = code.interface();
-    let ports = arrange_ports(operator, &interface.title, interface.port_lists(), report)?;
+    let (mut lists, names) = (interface.port_lists(), code.optional());
+    lists[0].optional = &names;
+    let ports = arrange_ports(operator, &interface.title, lists, report)?;
+    let given = |(index, name): (usize, &&str)| {
+        let property = operator.properties.iter().find(|it| &*it.name == *name)?;
+        Some((index, property.port()))
+    };
+    let optional = (interface.names[0].len()..)
+        .zip(&names)
+        .filter_map(given)
+        .collect();
     Some(Bound {
         operator,
         target: Target::Code(code),
         ports,
+        optional,
     })
 }

@@ -29,6 +29,8 @@ fn has_own_settings(operator: &Operator) -> bool {
 pub struct PortList<'a> {
     /// The names of the ports that must be given. A port without a name has an empty one.
     pub names: &'a [&'a str],
+    /// The names of ports that may be left out. The caller finds them among the properties.
+    pub optional: &'a [&'a str],
     /// Whether any number of further ports may follow.
     pub variadic: bool,
 }
@@ -56,10 +58,13 @@ pub fn arrange_ports(
         let name = &*property.name;
         let sides =
             || (0..2).filter(|&side| property.side.is_none_or(|given| given == SIDES[side]));
+        if sides().any(|side| declared[side].optional.contains(&name)) {
+            continue;
+        }
         let place = sides().find_map(|side| Some((side, *positions.get(&(side, name))?)));
         let known = || {
             sides()
-                .flat_map(|side| declared[side].names)
+                .flat_map(|side| declared[side].names.iter().chain(declared[side].optional))
                 .copied()
                 .filter(|name| !name.is_empty())
         };

@@ -16,6 +16,7 @@ use crate::sweep::Fused;
 
 mod edit;
 mod expand;
+mod optional;
 mod read;
 
 /// An object of one [`Draft`].
@@ -302,7 +303,7 @@ impl Draft {
             signature,
             body: Body::Kernel(Arc::new(kernel)),
         });
-        self.node(operator, ports, origin)
+        self.basic_node(operator, signature, ports, origin)
     }
 
     /// The same, for a kernel that is shared.
@@ -324,7 +325,7 @@ impl Draft {
             signature,
             body: Body::Kernel(kernel.clone()),
         });
-        self.node(operator, ports, origin)
+        self.basic_node(operator, signature, ports, origin)
     }
 
     /// Adds a `:=` call. Ports that do not match the callee's are a load error.
@@ -415,6 +416,21 @@ impl Draft {
     pub fn finish(mut self) -> Arc<Self> {
         self.resolve_aliases();
         Arc::new(self)
+    }
+
+    #[inline(always)]
+    fn basic_node(
+        &mut self,
+        operator: u32,
+        signature: &Signature,
+        ports: Ports,
+        origin: impl Whence,
+    ) -> NodeId {
+        if signature.optional_inputs == 0 {
+            return self.node(operator, ports, origin);
+        }
+        let origin = origin.intern(self);
+        self.node_with_defaults(operator, signature, ports, origin)
     }
 
     #[inline(always)]

@@ -200,6 +200,11 @@ impl Context {
         self.signal.is_ending()
     }
 
+    /// What a generator's iterator keeps, to ask [`is_ending`](Self::is_ending) in later firings.
+    pub fn ending(&self) -> Ending {
+        Ending(self.signal.clone())
+    }
+
     /// How many threads the run fires on. An operator that splits its work should use no more.
     pub fn threads(&self) -> usize {
         self.signal.threads.max(1)
@@ -278,6 +283,17 @@ impl Context {
             Ok(outcome) => outcome,
             Err(cause) => self.fail(cause),
         }
+    }
+}
+
+/// Tells whether an operator should stop waiting. [`Context::ending`] gives it.
+#[derive(Clone, Debug)]
+pub struct Ending(Arc<Signal>);
+
+impl Ending {
+    /// As [`Context::is_ending`].
+    pub fn is_ending(&self) -> bool {
+        self.0.is_ending()
     }
 }
 

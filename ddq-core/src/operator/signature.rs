@@ -8,6 +8,8 @@ pub struct Signature {
     /// The name in messages, such as `std/int/add`.
     pub name: &'static str,
     pub inputs: &'static [Input],
+    /// How many of the last `inputs` are strings that are given only by name, and are empty otherwise.
+    pub optional_inputs: usize,
     pub outputs: &'static [Output],
     /// How inputs beyond `inputs` are read, if any may be given.
     pub more_inputs: Option<Access>,
@@ -120,6 +122,7 @@ impl Signature {
     pub const PLAIN: Self = Self {
         name: "",
         inputs: &[],
+        optional_inputs: 0,
         outputs: &[],
         more_inputs: None,
         more_outputs: None,
@@ -140,6 +143,16 @@ impl Signature {
         divisible: 0,
         requirements: &[],
     };
+
+    /// How many inputs must be given.
+    pub const fn required(&self) -> usize {
+        self.inputs.len() - self.optional_inputs
+    }
+
+    /// Whether the input of this index is an optional one.
+    pub const fn is_optional(&self, index: usize) -> bool {
+        self.required() <= index && index < self.inputs.len()
+    }
 
     /// How the input of this index is read, if there can be one.
     pub const fn access(&self, index: usize) -> Option<Access> {

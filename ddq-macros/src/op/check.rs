@@ -49,6 +49,19 @@ fn ports(function: &Function, attribute: &Attribute, errors: &mut Errors) {
     if inputs.max(function.outputs.len()) > MAX_PORTS {
         errors.at(&function.item.sig.ident, format!("an operator has at most {MAX_PORTS} inputs and {MAX_PORTS} outputs; group some in a struct, or take `Many<T>`"));
     }
+    for input in function
+        .inputs()
+        .skip_while(|p| !p.optional)
+        .filter(|p| !p.optional)
+    {
+        errors.at(input.written, "put this input before the optional ones");
+    }
+    for input in (function.parameters.iter()).filter(|p| p.optional && p.role != Role::ViewStr) {
+        errors.at(
+            &input.written.ty,
+            "an optional input is a `&str`, which is empty if it is not given",
+        );
+    }
     let mut from_many = function
         .parameters
         .iter()

@@ -33,7 +33,7 @@ pub struct Parts {
 
 pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStream) -> TokenStream {
     let many = function.with_role(Role::Many).next();
-    let inputs = || function.inputs().map(|input| &input.ty);
+    let inputs = || (function.inputs().filter(|p| !p.optional)).map(|input| &input.ty);
     let outputs = || function.outputs.iter().map(|output| &output.ty);
     let copy = |ty| quote!(__ddq::Probe::<#ty>::COPY);
     let rest = many
@@ -130,6 +130,7 @@ fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) 
         .as_ref()
         .map(|_| quote!(placement: ::ddq_core::raw::Placement::Blocking,));
     let divisible = (function.divisible()).map(|output| quote!(divisible: 1 << #output,));
+    let optional_inputs = function.inputs().filter(|input| input.optional).count();
     let requirements =
         (attribute.requirements.iter()).map(|it| it.resolve(|port| function.input_index(port)));
     let optional = (!returns.has(Layer::Option)).then(|| {
@@ -141,7 +142,7 @@ fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) 
     });
     let graph =
         quote!(requirements: &[#(::ddq_core::raw::Requirement::#requirements),*], #optional);
-    quote!(inputs: &[#(#inputs),*], outputs: &[#(#outputs),*], effects: #effects, #graph #many #blocking #divisible #(#flags: true,)*)
+    quote!(inputs: &[#(#inputs),*], optional_inputs: #optional_inputs, outputs: &[#(#outputs),*], effects: #effects, #graph #many #blocking #divisible #(#flags: true,)*)
 }
 
 pub fn input_port(name: &str, access: &TokenStream) -> TokenStream {

@@ -10,7 +10,7 @@ use super::attribute::Attribute;
 use super::returns::Returns;
 use super::types::{arguments_of, bare, check_owned, is_named};
 
-const MARKERS: [&str; 4] = ["state", "scratch", "out", "input"];
+const MARKERS: [&str; 5] = ["state", "scratch", "out", "input", "optional"];
 
 pub struct Function<'a> {
     pub item: &'a ItemFn,
@@ -28,6 +28,8 @@ pub struct Parameter<'a> {
     /// Empty if it is a pattern.
     pub name: String,
     pub role: Role,
+    /// It is an input that is given only by name.
+    pub optional: bool,
     /// The type of the object, state or scratch.
     pub ty: Type,
 }
@@ -222,6 +224,7 @@ impl<'a> Parameter<'a> {
             written,
             name,
             role,
+            optional: marker == Some("optional"),
             ty,
         }
     }

@@ -383,3 +383,27 @@ fn a_graph_that_expands_itself_is_a_load_error() {
         "{error}"
     );
 }
+
+#[ddq_op(pure)]
+fn wrap(
+    n: i32,
+    #[optional] open: &str,
+    #[optional] close: &str,
+    more: ddq_core::Many<i32>,
+) -> String {
+    format!("{open}{n}{more:?}{close}")
+}
+
+#[test]
+fn optional_inputs_go_by_name_and_take_no_position() {
+    let graph = ddq_core::ddq! {
+        [bare named set] < newop < [text]
+        [n] < ddq_ops::int::range < [0 3]
+        [bare] < wrap < [n]
+        [named] < wrap < [n 5 6 close:text]
+        f = load_op(wrap)  f.open = "<"
+        [set] < f < [n 7]
+    };
+    let (bare, named, set) = graph.run(">".to_owned()).unwrap();
+    assert_eq!([bare, named, set], ["2[]", "2[5, 6]>", "<2[7]"]);
+}

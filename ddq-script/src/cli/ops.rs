@@ -5,7 +5,7 @@ use std::fmt;
 use ddq_core::registry::{self, Entry};
 
 use super::{Status, output, refuse};
-use crate::link::{Interface, Slot, interface_of};
+use crate::link::{Interface, Slot, interface_of, optional_of};
 
 pub(super) fn list(filter: Option<&str>) -> Result<(), Status> {
     let mut entries = registry::entries();
@@ -31,6 +31,13 @@ fn describe(entry: &Entry, in_full: bool, out: &mut fmt::Formatter) -> fmt::Resu
         "{}",
         parts.into_iter().flatten().collect::<Vec<_>>().join(" < ")
     )?;
+    if entry.signature.optional_inputs > 0 {
+        writeln!(
+            out,
+            "    Optional inputs: {}",
+            optional_of(entry).join(", ")
+        )?;
+    }
     let lines = entry
         .doc
         .trim()

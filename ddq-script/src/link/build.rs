@@ -238,6 +238,10 @@ impl Builder<'_> {
         }
         let is_set =
             |flag: Option<Spanned<bool>>| flag.filter(|flag| flag.value).map(|flag| flag.span);
+        for &(index, port) in &bound.optional {
+            let object = self.object(port.object);
+            (placed.nodes()).for_each(|node| self.draft.set_optional(node, index, object));
+        }
         let [latency, issue] = ["latency", "issue"].map(|name| self.time(bound, name));
         let (once, repeat) = (is_set(operator.once), is_set(operator.repeat));
         let (&Placed::Basic(node) | &Placed::Call(node)) = placed else {

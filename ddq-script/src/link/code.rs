@@ -11,6 +11,11 @@ use super::Type;
 pub(crate) trait Code {
     fn interface(&self) -> &Interface;
 
+    /// The names of its optional inputs, which the interface leaves out.
+    fn optional(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// Adds an instance to `draft`, or says why it cannot.
     ///
     /// # Safety
@@ -60,6 +65,7 @@ impl Interface {
     pub fn port_lists(&self) -> [PortList<'_>; 2] {
         [0, 1].map(|side| PortList {
             names: &self.names[side],
+            optional: &[],
             variadic: self.slots[side].len() > self.names[side].len(),
         })
     }

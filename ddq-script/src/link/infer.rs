@@ -3,6 +3,7 @@
 //! Each object first takes the types of its own ports. Then objects that must have one type are
 //! joined. A conflict can so show the two ports and what links them.
 
+use ddq_core::raw::ValueType;
 use ddq_syntax::flat::{Flat, Graph, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, Report, Span};
 
@@ -120,11 +121,24 @@ impl Solver<'_> {
                 );
             }
         }
+        let string = Slot::Is(Type::Rust(ValueType::of::<String>()));
         for side in [1, 0] {
-            for Bound { target, ports, .. } in bound {
+            for Bound {
+                target,
+                ports,
+                optional,
+                ..
+            } in bound
+            {
                 let Target::Code(code) = target else { continue };
                 let interface = code.interface();
-                for (port, slot) in ports[side].iter().zip(interface.slots(side)) {
+                let optional = optional.iter().filter(|_| side == 0);
+                let optional = optional.map(|(_, port)| (port, &string));
+                for (port, slot) in ports[side]
+                    .iter()
+                    .zip(interface.slots(side))
+                    .chain(optional)
+                {
                     if let Slot::Is(ty) = slot {
                         let evidence = Evidence {
                             ty: ty.clone(),

@@ -30,14 +30,24 @@ pub(crate) fn interface_of(entry: &Entry) -> Interface {
         PortType::Any => Slot::Any,
     };
     let signature = entry.signature;
-    Interface {
+    let mut interface = Interface {
         title: entry.path().into(),
         names: [
             signature.inputs.iter().map(|port| port.name).collect(),
             signature.outputs.iter().map(|port| port.name).collect(),
         ],
         slots: [entry.inputs, entry.outputs].map(|types| types().into_iter().map(slot).collect()),
-    }
+    };
+    let optional = signature.required()..signature.inputs.len();
+    interface.names[0].drain(optional.clone());
+    interface.slots[0].drain(optional);
+    interface
+}
+
+/// The names of its optional inputs.
+pub(crate) fn optional_of(entry: &Entry) -> Vec<&'static str> {
+    let inputs = &entry.signature.inputs[entry.signature.required()..];
+    inputs.iter().map(|input| input.name).collect()
 }
 
 impl Registered {
@@ -86,6 +96,10 @@ fn with_remedy(cause: String, variable: Option<ValueType>) -> String {
 impl Code for Registered {
     fn interface(&self) -> &Interface {
         &self.interface
+    }
+
+    fn optional(&self) -> Vec<&'static str> {
+        optional_of(self.entry)
     }
 
     unsafe fn place(&self, draft: &mut Draft, placing: Placing<'_>) -> Result<Placed, String> {

@@ -49,6 +49,7 @@ pub(super) fn match_ports(flat: &mut Flat, report: &mut Report) {
             .map(|names| names.iter().map(|name| &**name).collect::<Vec<_>>());
         let lists = names.each_ref().map(|names| PortList {
             names,
+            optional: &[],
             variadic: false,
         });
         if let Some(ports) = arrange_ports(operator, path, lists, report) {

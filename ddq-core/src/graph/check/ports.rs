@@ -67,7 +67,8 @@ fn fault(draft: &Draft, node: NodeId) -> Option<String> {
         format!("has {wanted} {side}{plural}, and was given {given}")
     };
     if !signature.accepts_inputs(inputs) {
-        Some(count(signature.inputs.len(), "input", inputs))
+        let given = inputs - signature.optional_inputs;
+        Some(count(signature.required(), "input", given))
     } else if !signature.accepts_outputs(outputs) {
         Some(count(signature.outputs.len(), "output", outputs))
     } else if signature.can_skip && !signature.foreign && outputs > most_outputs {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Wiring;
-use super::shape::{Expr, Index, Initial, Object, Operator, Place, ScopeKind, Site, Source};
+use super::shape::{At, Expr, Index, Initial, Object, Operator, Place, ScopeKind, Site, Source};
 use crate::graph::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports};
 use crate::graph::rules::Repetition;
 use crate::operator::error::Problem;
@@ -135,8 +135,11 @@ impl Assembly<'_> {
 
     fn operator(&mut self, operator: &Operator) -> Fallible<Placed> {
         let (mut inputs, mut outputs, mut after) = (Vec::new(), Vec::new(), Vec::new());
+        let mut optional = Vec::new();
         for port in operator.ports {
             let (list, index) = match port.1.place(operator.signature()) {
+                Place::Input(index) if operator.is_optional(index) => (&mut optional, index),
+                Place::Input(_) if let At::Input(position) = port.1 => (&mut inputs, position),
                 Place::Input(index) => (&mut inputs, index),
                 Place::Output(index) => (&mut outputs, index),
                 Place::After => {
@@ -163,6 +166,12 @@ impl Assembly<'_> {
                 self.wiring.operators[number].place(operator.called, draft, ports, origin)
             },
         };
+        for (index, objects) in optional {
+            let (&Placed::Basic(node), &[object]) = (&placed, &objects[..]) else {
+                return Err(problem(&operator.site, "a named port takes one object"));
+            };
+            self.draft.set_optional(node, index, object);
+        }
         let capacity = self.count(&operator.capacity, &operator.site)?;
         if let Placed::Basic(node) | Placed::Call(node) = placed {
             self.draft.set_repetition(node, operator.repetition);

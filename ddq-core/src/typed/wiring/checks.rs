@@ -4,7 +4,7 @@
 
 use super::facts::Facts;
 use super::shape::{At, Operator, Place, Port, Shape, Site};
-use super::types::{NOWHERE, OUTPUTS};
+use super::types::{NOWHERE, OPTIONAL, OUTPUTS};
 use crate::graph::rules::Cadence;
 use crate::operator::signature::{Access, Signature};
 
@@ -40,6 +40,7 @@ impl Shape {
         let operator = &self.operators[operator];
         let at = operator.ports[port].1;
         let (side, name) = match (at.place(operator.signature()), at) {
+            (Place::Input(index), _) if operator.is_optional(index) => return OPTIONAL,
             (Place::Input(index), _) => return index,
             (Place::Output(index), _) => return OUTPUTS + index,
             (_, At::NamedInput(name)) => (Side::Input, name),
@@ -84,6 +85,7 @@ const fn check_side(operator: &Operator, signature: &Signature, side: Side) {
                     .port(signature, side, index)
                     .fail(),
                 Some(_) => {}
+                None if side.is_optional(signature, index) => {}
                 None => given += 1,
             }
             end = if index < end { end } else { index + 1 };
@@ -93,7 +95,7 @@ const fn check_side(operator: &Operator, signature: &Signature, side: Side) {
     let (verb, accepted, variadic) = match side {
         Side::Input => (
             " takes ",
-            signature.accepts_inputs(given),
+            signature.accepts_inputs(given + signature.optional_inputs),
             signature.more_inputs.is_some(),
         ),
         Side::Output => (
@@ -118,7 +120,9 @@ const fn check_side(operator: &Operator, signature: &Signature, side: Side) {
     }
     let mut index = 0;
     while given < end && index < end {
-        if side.connected(operator.ports, signature, index).is_none() {
+        if side.connected(operator.ports, signature, index).is_none()
+            && !side.is_optional(signature, index)
+        {
             Message::about(operator)
                 .text(" is given nothing for ")
                 .port(signature, side, index)
@@ -129,6 +133,10 @@ const fn check_side(operator: &Operator, signature: &Signature, side: Side) {
 }
 
 impl Operator {
+    pub(super) const fn is_optional(&self, input: usize) -> bool {
+        matches!(self.signature(), Some(signature) if signature.is_optional(input))
+    }
+
     /// How a port is read, if it is an input of a basic operator.
     pub(super) const fn access(&self, port: &Port) -> Option<Access> {
         match (self.basic(), port.1.place(self.basic())) {
@@ -166,9 +174,13 @@ impl Side {
 
     const fn count(self, signature: &Signature) -> usize {
         match self {
-            Self::Input => signature.inputs.len(),
+            Self::Input => signature.required(),
             Self::Output => signature.outputs.len(),
         }
+    }
+
+    const fn is_optional(self, signature: &Signature, index: usize) -> bool {
+        matches!(self, Self::Input) && signature.is_optional(index)
     }
 
     const fn name(self, signature: &Signature, index: usize) -> &'static str {

@@ -63,7 +63,10 @@ impl<const OPERATORS: usize, const OBJECTS: usize> Facts<OPERATORS, OBJECTS> {
         while index < operators.len() {
             let operator = operators[index];
             let once = matches!(self.cadences[operator], Some(cadence) if cadence.is_once());
-            if !once && self.shape.operators[operator].basic().is_some() {
+            // Compiled code passes only the ports that are written, so not the optional ones.
+            if !once
+                && matches!(self.shape.operators[operator].basic(), Some(it) if it.optional_inputs == 0)
+            {
                 members |= 1 << index;
             }
             index += 1;

@@ -195,6 +195,10 @@ impl Operator {
 impl At {
     pub(super) const fn place(self, signature: Option<&Signature>) -> Place {
         let (name, signature) = match (self, signature) {
+            // Positions do not count the optional inputs.
+            (Self::Input(index), Some(signature)) if index >= signature.required() => {
+                return Place::Input(index + signature.optional_inputs);
+            }
             (Self::Input(index), _) => return Place::Input(index),
             (Self::Output(index), _) => return Place::Output(index),
             (Self::After, _) => return Place::After,

@@ -212,6 +212,8 @@ pub trait Entries {
 pub(super) const OUTPUTS: usize = 16;
 /// The place of a property that is not a port.
 pub(super) const NOWHERE: usize = 2 * OUTPUTS;
+/// The place of an optional input.
+pub(super) const OPTIONAL: usize = NOWHERE + 1;
 
 macro_rules! has {
     ($n:tt; $(($t:ident $_u:ident $_v:ident $i:tt))*) => {
@@ -247,4 +249,8 @@ for_tuples!(has from 0);
 
 impl<I, O, K> Has<NOWHERE> for Held<I, O, K> {
     type Entry = Anything;
+}
+
+impl<I, O, K> Has<OPTIONAL> for Held<I, O, K> {
+    type Entry = String;
 }
