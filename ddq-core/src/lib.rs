@@ -91,7 +91,7 @@ pub mod raw {
     pub use crate::operator::backlog::Backlog;
     pub use crate::operator::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::operator::error::{Cause, Problem, catch};
-    pub use crate::operator::kernel::{Kernel, Outcome};
+    pub use crate::operator::kernel::{Firing, Kernel, Outcome};
     pub use crate::operator::origin::{Origin, Text};
     pub use crate::operator::signature::{
         Access, Fill, Input, Output, Placement, Requirement, Signature,

@@ -97,7 +97,7 @@ impl Returned {
     pub fn arrive(self, placement: Placement) {
         let Trip { run, task } = self.0;
         let unsent = match placement {
-            Placement::Blocking => send_outside(&run, task),
+            Placement::Blocking | Placement::Async => send_outside(&run, task),
             Placement::Pool => Some(task),
             Placement::Home => {
                 run.crew.push(CALLER, Lane::Home, Job::Task(task));

@@ -173,7 +173,7 @@ impl Worker {
             stopwatch.start(task);
         }
         let start = timed.then(Instant::now);
-        let blocks = node.signature.placement == Placement::Blocking;
+        let blocks = node.signature.placement.waits();
         if blocks {
             blocking::take_promptness();
         }
@@ -233,7 +233,9 @@ impl Worker {
         match node.signature.placement {
             Placement::Pool => self.seat.is_some(),
             Placement::Home => self.is_home(),
-            Placement::Blocking => self.seat.is_none() && node.remote().is_none(),
+            Placement::Blocking | Placement::Async => {
+                self.seat.is_none() && node.remote().is_none()
+            }
         }
     }
 
@@ -296,7 +298,7 @@ impl Worker {
             (_, Body::Call(_)) => Lane::Call,
             _ => Lane::Ranked(node.height),
         };
-        if node.signature.placement == Placement::Blocking {
+        if node.signature.placement.waits() {
             // A task without a firing is one whose start failed.
             if let Some(remote) = node.remote().filter(|_| task.count == 1) {
                 let run = self.run.clone();

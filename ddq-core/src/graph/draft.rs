@@ -155,6 +155,8 @@ pub(crate) struct Node {
     outputs: u32,
     after: u32,
     pub(crate) capacity: u32,
+    /// Its results are published in the order in which its firings began, and not as they finish.
+    pub(crate) ordered: bool,
     pub(crate) repetition: Repetition,
 }
 
@@ -347,6 +349,11 @@ impl Draft {
         self.nodes[node.index()].capacity = capacity;
     }
 
+    /// Sets `ordered`.
+    pub fn set_ordered(&mut self, node: NodeId, ordered: bool) {
+        self.nodes[node.index()].ordered = ordered;
+    }
+
     /// Sets `latency` and `issue`, which only analysis reads.
     pub fn set_timing(&mut self, node: NodeId, timing: Timing) {
         self.timings.push((node, timing));
@@ -443,6 +450,7 @@ impl Draft {
             outputs: index(ports.outputs.len()),
             after: index(ports.after.len()),
             capacity: 1,
+            ordered: true,
             repetition: Repetition::Default,
         };
         make_room(&mut self.nodes, 1);

@@ -1,5 +1,6 @@
 //! The one interface through which anything is fired.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,23 @@ pub unsafe trait Kernel: std::any::Any + Send + Sync {
     /// # Safety
     /// `ports` is as the trait describes, and `state` is this instance's, borrowed by nothing else.
     unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome;
+
+    /// Begins a firing of an operator whose placement is `Async`. It takes its `Take` inputs before
+    /// it returns, and writes outputs only in the poll that ends it. It may be dropped at any time.
+    ///
+    /// # Safety
+    /// As for [`fire`](Self::fire), until the future has ended or is dropped. All that `state` and
+    /// `ports` point to stays where it is until then.
+    unsafe fn start<'a>(
+        &'a self,
+        state: *mut u8,
+        ports: &'a [*mut u8],
+        context: &'a mut Context,
+    ) -> Firing<'a> {
+        // SAFETY: the caller makes the promise that `fire` asks for.
+        let outcome = unsafe { self.fire(state, ports, context) };
+        Box::pin(std::future::ready(outcome))
+    }
 
     /// The type of what an instance keeps between firings.
     fn state_type(&self) -> Option<ValueType> {
@@ -90,6 +108,9 @@ pub unsafe trait Kernel: std::any::Any + Send + Sync {
         None
     }
 }
+
+/// A firing that [`Kernel::start`] has begun.
+pub type Firing<'a> = Pin<Box<dyn Future<Output = Outcome> + Send + 'a>>;
 
 /// What a firing did. Combine with `|`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

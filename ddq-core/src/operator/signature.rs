@@ -110,6 +110,17 @@ pub enum Placement {
     Blocking,
     /// Only the thread that started the run.
     Home,
+    /// Its firings are futures from [`Kernel::start`](crate::operator::kernel::Kernel::start). The thread
+    /// that started the run polls them, or the task that awaits it.
+    Async,
+}
+
+impl Placement {
+    /// Whether a firing may spend its time waiting.
+    #[inline]
+    pub const fn waits(self) -> bool {
+        matches!(self, Self::Blocking | Self::Async)
+    }
 }
 
 impl Signature {

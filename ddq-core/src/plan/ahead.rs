@@ -81,7 +81,7 @@ pub(super) fn allow(plan: &mut Plan, graph: &Checked) {
 /// A trip is one firing, and how many to have under way does not depend on this process's threads.
 pub(super) fn fit_trips(plan: &mut Plan) {
     for node in &mut plan.nodes {
-        if node.signature.placement == Placement::Blocking
+        if node.signature.placement.waits()
             && let Some(lanes) = node.remote().map(|remote| remote.lanes())
             && std::mem::take(&mut node.ahead.renamed)
         {
@@ -113,7 +113,7 @@ fn can_be_tentative(plan: &Plan, graph: &Checked, id: NodeId, hindered: &[bool])
     graph.conduct(id).is_pure()
         && (always_writes(plan, id) || (plan.node(id).one_set && plan.writes_of(id).len() == 1))
         && !stops_early(plan, id)
-        && plan.node(id).signature.placement != Placement::Blocking
+        && !plan.node(id).signature.placement.waits()
         && plan.touches(id).is_empty()
         && plan
             .reads_of(id)
@@ -132,7 +132,7 @@ fn how_far(plan: &Plan, graph: &Checked, id: NodeId) -> Ahead {
         queued: true,
         batched: steady
             && node.kernel().is_some()
-            && signature.placement != Placement::Blocking
+            && !signature.placement.waits()
             && !follows_others,
         renamed: steady
             && graph.conduct(id).contained

@@ -14,7 +14,7 @@ use crate::graph::check::{Checked, Link, Loops};
 use crate::graph::draft::{self, NodeId, ObjectId};
 use crate::graph::part::Part;
 use crate::graph::rules::Repetition;
-use crate::operator::signature::{Access, Fill, Placement};
+use crate::operator::signature::{Access, Fill};
 
 impl Plans {
     pub(crate) fn new(checked: &[Checked], optimize: bool) -> Self {
@@ -24,7 +24,7 @@ impl Plans {
             .collect();
         let mut nodes = graphs.iter().flat_map(|plan| &plan.nodes);
         Self {
-            blocks: nodes.any(|node| node.signature.placement == Placement::Blocking),
+            blocks: nodes.any(|node| node.signature.placement.waits()),
             graphs,
             resources,
         }

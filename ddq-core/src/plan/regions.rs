@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Plan;
 use crate::base::union_find::UnionFind;
 use crate::graph::draft::{Fusion, NodeId, ObjectId};
-use crate::operator::signature::{Fill, Placement};
+use crate::operator::signature::Fill;
 use crate::sweep::{Fused, HALT, MAX_OUTPUTS, MAX_STEPS};
 
 const WORD_BITS: u32 = HALT.trailing_zeros();
@@ -305,7 +305,7 @@ fn can_sweep(plan: &Plan, id: NodeId) -> bool {
     };
     !node.once
         && node.kernel().is_some()
-        && node.signature.placement != Placement::Blocking
+        && !node.signature.placement.waits()
         && plan.claims(id).is_empty()
         && plan.draft.part_of(id).is_none()
         && writes.len() <= MAX_OUTPUTS

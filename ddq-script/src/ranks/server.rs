@@ -111,7 +111,9 @@ impl Server<'_> {
                 match self.station.layout.operators[job.request.operator as usize].placement() {
                     Placement::Pool => queues.pool.push_back(job),
                     Placement::Home => queues.home.push_back(job),
-                    Placement::Blocking => _ = spawn(scope, || self.fire(job, &mut self.context())),
+                    Placement::Blocking | Placement::Async => {
+                        _ = spawn(scope, || self.fire(job, &mut self.context()))
+                    }
                 }
             }
             Event::Message(Message::Ending) => self.station.cancel.cancel(),

@@ -141,7 +141,7 @@ impl Worker {
         let placed = match node.signature.placement {
             Placement::Pool => node.kernel().is_some(),
             Placement::Home => self.is_home(),
-            Placement::Blocking => false,
+            Placement::Blocking | Placement::Async => false,
         };
         // What it cost in an earlier run, on other arguments, is not to be relied on.
         let measured = state.fired || held.state.depth > 0;

@@ -66,6 +66,7 @@ impl Draft {
         let copy = self.node(index(self.operators.len() - 1), ports, origin);
         self.set_repetition(copy, from.nodes[node.index()].repetition);
         self.set_capacity(copy, from.nodes[node.index()].capacity);
+        self.set_ordered(copy, from.nodes[node.index()].ordered);
         copy
     }
 }

@@ -39,6 +39,7 @@ impl Draft {
             let copy = self.node(first_operator + node.operator, ports, origin);
             self.set_repetition(copy, node.repetition);
             self.set_capacity(copy, node.capacity);
+            self.set_ordered(copy, node.ordered);
         }
         for &(a, b) in &inner.shares {
             self.shares.push((objects[a.index()], objects[b.index()]));

@@ -48,6 +48,8 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
             Some(why)
         } else if graph.conduct(node).allocates {
             Some("it allocates")
+        } else if !draft.nodes[node.index()].ordered {
+            Some("its results are not ordered")
         } else if loops.of(node).is_some() || !draft.ports_of(node).outputs.iter().all(can_share) {
             Some("an output is a result, is in a loop, has another writer, or is taken or changed")
         } else if !graph.cadence[node.index()].is_once() && !drained[node.index()] {

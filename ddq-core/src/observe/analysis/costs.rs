@@ -254,7 +254,7 @@ impl Costs {
 /// What a firing holds on this computer.
 fn real_units(operator: &Operator, threads: u32) -> Vec<(Unit, u32)> {
     let mut units = match (operator.callee, operator.signature.placement) {
-        (Some(_), _) | (_, Placement::Blocking) => Vec::new(),
+        (Some(_), _) | (_, Placement::Blocking | Placement::Async) => Vec::new(),
         (_, Placement::Home) => vec![(Unit::Threads, threads), (Unit::Home, 1)],
         (_, Placement::Pool) => vec![(Unit::Threads, threads)],
     };
