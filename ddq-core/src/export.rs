@@ -76,7 +76,7 @@ fn find(name: &str) -> Vec<&'static Entry> {
 fn code(entry: &Entry, variable: Option<ValueType>) -> Result<Code, String> {
     match entry.code(variable)? {
         Code::Kernel(kernel) => Ok(Code::Kernel(Arc::new(Guarded(kernel)))),
-        Code::Graph(_) => Err(format!(
+        Code::Graph(_) | Code::Template(_) => Err(format!(
             "`{}` is a graph, which a library cannot export; write it as a script",
             entry.path()
         )),

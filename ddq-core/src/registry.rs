@@ -1,9 +1,11 @@
 //! The operators of every linked crate, by path, for scripts.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use crate::graph::draft::Callee;
+use crate::graph::draft::{Callee, Draft, Ports};
 use crate::operator::kernel::Kernel;
+use crate::operator::origin::Origin;
 use crate::operator::signature::Signature;
 use crate::operator::value::ValueType;
 
@@ -88,7 +90,13 @@ pub enum Code {
     Kernel(Arc<dyn Kernel>),
     /// A named graph, for `Draft::call`, or to be made and given to `Draft::expand`.
     Graph(Callee),
+    /// What makes each instance for its own ports.
+    Template(Instantiate),
 }
+
+/// Adds the nodes of one instance to a draft, and gives their indices. Ports that it cannot work on
+/// are a fault of the draft. The caller vouches that the ports fit the operator's description.
+pub type Instantiate = unsafe fn(&mut Draft, Ports, Origin) -> Range<usize>;
 
 impl Entry {
     /// # Safety

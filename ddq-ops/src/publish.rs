@@ -1,21 +1,18 @@
-//! `std/noop`. No function has its ports, which are any number of any types.
+//! `std/noop`
 
+use ddq_core::Context;
 use ddq_core::raw::{Access, Effects, Fill, Kernel, Outcome, Signature};
-use ddq_core::registry::{Description, Entry, Make, PortType};
-use ddq_core::typed::{Anything, Body};
-use ddq_core::{Context, Op};
+use ddq_core::typed::Anything;
 
-/// Waits for its inputs, and publishes its outputs' storage as it stands.
-///
-/// Each output must share its storage, by `~`, with an object that has been written.
-#[allow(non_camel_case_types)]
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct noop {}
+use crate::by_hand::by_hand;
 
-impl noop {
-    #[doc(hidden)]
-    pub const SIGNATURE: &'static Signature = &Signature {
+// SAFETY: it touches no port, so any types will do.
+by_hand! {
+    /// Waits for its inputs, and publishes its outputs' storage as it stands.
+    ///
+    /// Each output must share its storage, by `~`, with an object that has been written.
+    unsafe noop: [Anything = PortType::Any] < [Anything = PortType::Any],
+    signature: Signature {
         name: "std/noop",
         more_inputs: Some(Access::Wait),
         more_outputs: Some(Fill::Reuse),
@@ -24,16 +21,9 @@ impl noop {
             ..Effects::UNDECLARED
         },
         ..Signature::PLAIN
-    };
-
-    #[doc(hidden)]
-    pub const COMPOSITE: bool = false;
-
-    /// The operator.
-    pub fn op() -> Op<(Anything,), (Anything,), impl Body> {
-        // SAFETY: it touches no port, so any types will do.
-        unsafe { Op::new(Self::SIGNATURE, Nothing, &[], &[]) }
-    }
+    },
+    composite: false,
+    body: Nothing,
 }
 
 #[derive(Clone, Copy)]
@@ -46,17 +36,3 @@ unsafe impl Kernel for Nothing {
         Outcome::OK
     }
 }
-
-const DESCRIPTION: Description = Description {
-    declared_path: Some(noop::SIGNATURE.name),
-    module: module_path!(),
-    doc: "Waits for its inputs, and publishes its outputs' storage as it stands.",
-    signature: noop::SIGNATURE,
-    inputs: || vec![PortType::Any],
-    outputs: || vec![PortType::Any],
-    described: Default::default,
-    make: Make::Concrete(|| Nothing.erase()),
-};
-
-// SAFETY: as in `noop::op`.
-ddq_core::typed::support::inventory::submit!(unsafe { Entry::new(DESCRIPTION) });

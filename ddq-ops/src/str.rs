@@ -10,6 +10,7 @@ use crate::mem::{self, Mem};
 
 mod strings;
 
+pub use crate::printf::printf;
 pub use strings::*;
 
 /// A string in the form that C operators use, so it passes to and from them without a copy.

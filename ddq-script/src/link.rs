@@ -7,6 +7,7 @@
 mod build;
 mod code;
 mod effects;
+mod formula;
 mod infer;
 pub(crate) mod intern;
 mod loaders;

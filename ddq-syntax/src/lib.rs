@@ -21,6 +21,7 @@ pub mod effects;
 mod expand;
 pub mod flat;
 mod flatten;
+pub mod formula;
 pub mod launch;
 mod lex;
 mod library;

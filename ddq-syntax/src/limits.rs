@@ -31,6 +31,9 @@ pub(crate) const LOOP_DEPTH: usize = 32;
 /// The operands and parentheses in one index expression.
 pub(crate) const EXPRESSION_SIZE: usize = 100;
 
+/// The operands and parentheses in one formula.
+pub(crate) const FORMULA_SIZE: usize = 250;
+
 /// The `n` of `f.n` and `f.-n`. A list may be longer.
 pub(crate) const PORT_NUMBER: u32 = 1024;
 

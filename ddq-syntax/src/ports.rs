@@ -20,8 +20,10 @@ fn has_own_settings(operator: &Operator) -> bool {
     let Source::Basic { function, .. } = &operator.source else {
         return false;
     };
-    !matches!(&*function.loader, "load_so" | "load_builtin")
-        && Target::of_source(&operator.source).is_none()
+    !matches!(
+        &*function.loader,
+        "load_so" | "load_builtin" | crate::formula::LOADER
+    ) && Target::of_source(&operator.source).is_none()
 }
 
 /// The inputs or the outputs that an operator declares.

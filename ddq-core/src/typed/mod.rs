@@ -24,12 +24,14 @@ mod composite;
 mod connect;
 mod embed;
 mod flow;
+pub mod formula;
 mod graph;
 pub mod literal;
 mod many;
 mod op;
 mod ports;
 pub mod support;
+mod template;
 pub mod wiring;
 
 pub use arguments::{Argument, Arguments, Lends};
@@ -43,6 +45,7 @@ pub use graph::Graph;
 pub use many::Many;
 pub use op::{Body, Called, IntoOp, Op, Placed, Shared, called};
 pub use ports::{Accepts, Anything, Parameter, Port, Ref, Rest, Shape, value_type};
+pub use template::Template;
 
 /// Marks a type exactly, since a subtype has another `TypeId`, and leaves `Send` and `Sync` alone.
 type Invariant<T> = std::marker::PhantomData<fn(T) -> T>;

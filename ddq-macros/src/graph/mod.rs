@@ -3,6 +3,7 @@
 
 mod closure;
 mod files;
+mod formula;
 mod fuse;
 mod kernel;
 mod model;

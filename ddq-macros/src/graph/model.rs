@@ -11,7 +11,7 @@ use syn::ExprClosure;
 
 use super::kernel::{Kernel, kernel};
 use super::places::Places;
-use super::{closure, order};
+use super::{closure, formula, order};
 use crate::MAX_PORTS;
 
 pub struct Model<'a> {
@@ -56,6 +56,7 @@ pub enum Body {
     /// A graph, or a closure that is not written in place.
     Opaque(RustId),
     Kernel(Kernel),
+    Formula(Kernel),
 }
 
 #[derive(Clone, Copy)]
@@ -229,6 +230,12 @@ impl<'a> Model<'a> {
                 self.add_body(Body::Path(quote!(#(#segments)::*)))
             }
             &Source::Rust(id) => self.add_fragment(id, flat, errors),
+            source if let Some(load) = ddq_syntax::formula::load_of(source) => {
+                match formula::formula(load, flat, &self.flat.graphs[graph], self.places) {
+                    Ok(kernel) => self.add_body(Body::Formula(kernel)),
+                    Err(error) => return errors.push(error),
+                }
+            }
             Source::Basic { function, .. } if let Some(target) = Target::of(&function.loader) => {
                 let within = (self.flat, &self.flat.graphs[graph]);
                 match kernel(target, function, flat, within, self.places) {

@@ -116,7 +116,7 @@ fn operator<'a>(
                     closure::signature(code, first_users[number].get_or_insert(operator));
                 quote!(Known(#number, #signature, false))
             }
-            Body::Kernel(kernel) => {
+            Body::Kernel(kernel) | Body::Formula(kernel) => {
                 let signature = &kernel.signature;
                 quote!(Known(#number, #signature, false))
             }

@@ -224,7 +224,7 @@ fn make(model: &Model, body: &Body, user: &Operator) -> TokenStream {
     match body {
         Body::Path(path) => quote_spanned!(at=> wiring.operator(<#path>::op())),
         Body::Closure(code) => closure::operator(code, user, at),
-        Body::Kernel(kernel) => {
+        Body::Kernel(kernel) | Body::Formula(kernel) => {
             let op = &kernel.op;
             quote_spanned!(at=> wiring.operator(#op))
         }

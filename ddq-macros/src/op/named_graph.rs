@@ -32,7 +32,7 @@ pub fn read<'a>(item: &'a ItemFn, attribute: &Attribute, errors: &mut Errors) ->
         );
     }
     for word in &attribute.words {
-        if !["path", "inputs", "outputs"]
+        if !["path", "inputs", "outputs", "types"]
             .iter()
             .any(|allowed| word == allowed)
         {
@@ -42,11 +42,11 @@ pub fn read<'a>(item: &'a ItemFn, attribute: &Attribute, errors: &mut Errors) ->
     if let Some((word, _)) = attribute
         .path
         .as_ref()
-        .filter(|_| !item.sig.generics.params.is_empty())
+        .filter(|_| !item.sig.generics.params.is_empty() && attribute.types.is_none())
     {
         errors.at(
             word,
-            "scripts cannot use a generic graph, so it has no path",
+            "scripts can use a generic graph only if `types(..)` says on which",
         );
     }
     check_owned(ty, "a port's value", errors);

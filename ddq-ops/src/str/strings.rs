@@ -111,15 +111,26 @@ pub fn split(x: &str, separator: &str) -> impl Iterator<Item = String> + use<> {
 /// The nth field of `x`, from 1, or from -1 for the last. It fails if there is none.
 #[ddq_op(path = "std/str/field", outputs(y), pure)]
 pub fn field(x: &str, separator: &str, n: i64) -> Result<String, String> {
-    let count = || fields(x, separator).count() as i64;
-    let index = usize::try_from(if n < 0 { count() + n } else { n - 1 }).ok();
-    match index.and_then(|index| fields(x, separator).nth(index)) {
-        Some(field) => Ok(field.to_owned()),
-        None => Err(format!(
-            "{} has no field {n}: they start at 1, and it has {}",
-            quoted(x),
-            count()
-        )),
+    let count = || fields(x, separator).count();
+    let index = usize::try_from(n.unsigned_abs()).unwrap_or(usize::MAX);
+    let found = match (index.checked_sub(1), separator.as_bytes()) {
+        (None, _) => None,
+        (Some(index), []) => nth(x.split_whitespace(), index, n < 0),
+        // A search for one character needs no preparing, and is the same from either end.
+        (Some(index), &[byte]) => nth(x.split(char::from(byte)), index, n < 0),
+        (Some(index), _) if n > 0 => x.split(separator).nth(index),
+        _ => (count().checked_sub(index)).and_then(|index| x.split(separator).nth(index)),
+    };
+    found.map(str::to_owned).ok_or_else(|| {
+        let (x, count) = (quoted(x), count());
+        format!("{x} has no field {n}: they start at 1, and it has {count}")
+    })
+}
+
+fn nth<I: DoubleEndedIterator>(mut items: I, index: usize, from_end: bool) -> Option<I::Item> {
+    match from_end {
+        true => items.nth_back(index),
+        false => items.nth(index),
     }
 }
 

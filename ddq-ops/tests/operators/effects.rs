@@ -73,7 +73,9 @@ fn division_is_speculatable_for_safe_constants() {
 
 /// A graph has the effects of its operators.
 fn is_graph(entry: &ddq_core::registry::Entry) -> bool {
-    matches!(entry.code(None), Ok(ddq_core::registry::Code::Graph(_)))
+    use ddq_core::registry::Code;
+    let ty = ddq_core::typed::value_type::<i32>();
+    matches!(entry.code(Some(ty)), Ok(Code::Graph(_) | Code::Template(_)))
 }
 
 #[test]

@@ -4,6 +4,7 @@ use ddq_core::raw::{Draft, Origin, Ports};
 use ddq_core::typed::Placed;
 use ddq_syntax::PortList;
 use ddq_syntax::flat::{Name, Operator, Port};
+use ddq_syntax::formula::Formula;
 
 use super::Type;
 
@@ -14,6 +15,11 @@ pub(crate) trait Code {
     /// The names of its optional inputs, which the interface leaves out.
     fn optional(&self) -> Vec<&'static str> {
         Vec::new()
+    }
+
+    /// The formula that it computes, if it is one. That gives its ports their types.
+    fn formula(&self) -> Option<&Formula> {
+        None
     }
 
     /// Adds an instance to `draft`, or says why it cannot.

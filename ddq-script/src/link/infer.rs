@@ -3,6 +3,8 @@
 //! Each object first takes the types of its own ports. Then objects that must have one type are
 //! joined. A conflict can so show the two ports and what links them.
 
+mod formulas;
+
 use ddq_core::raw::ValueType;
 use ddq_syntax::flat::{Flat, Graph, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, Report, Span};
@@ -45,11 +47,16 @@ pub(super) fn infer(
     for (index, bound) in bound.iter().enumerate() {
         solver.connect(index, flat, bound);
     }
+    let formulas = formulas::Instance::all(bound);
+    solver.infer_formulas(&formulas);
     let mut types = solver.solve().into_iter();
-    flat.graphs
-        .iter()
+    let types: Vec<_> = (flat.graphs.iter())
         .map(|graph| types.by_ref().take(graph.objects.len()).collect())
-        .collect()
+        .collect();
+    for formula in formulas {
+        formula.check(flat, &types, report);
+    }
+    types
 }
 
 /// A type, and the place that asked for it.

@@ -1,12 +1,14 @@
 //! What each loader means. A new loader is one more arm in a function here.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::rc::Rc;
 
 use ddq_core::raw::Value;
 use ddq_syntax::flat::{self, Graph, Load, Name, Operator, Source};
-use ddq_syntax::{Diagnostic, Report};
+use ddq_syntax::formula::{self, Formula};
+use ddq_syntax::{Diagnostic, Report, Span};
 
+use super::formula::FormulaCode;
 use super::registered::Registered;
 use super::{Code, Environment, Type, refusal};
 use crate::launcher;
@@ -16,6 +18,8 @@ use crate::processor::Device;
 pub(super) struct Loaders<'a> {
     environment: &'a Environment<'a>,
     registered: HashMap<Name, Option<Rc<dyn Code>>>,
+    /// By their place, which all turns of a loop share.
+    formulas: HashMap<Span, Rc<FormulaCode>>,
 }
 
 impl<'a> Loaders<'a> {
@@ -23,6 +27,7 @@ impl<'a> Loaders<'a> {
         Loaders {
             environment,
             registered: HashMap::new(),
+            formulas: HashMap::new(),
         }
     }
 
@@ -52,6 +57,10 @@ impl<'a> Loaders<'a> {
                     .or_insert_with(find)
                     .clone()
             }
+            source if let Some(load) = formula::load_of(source) => self
+                .formula(operator, load, graph)
+                .map_err(|error| report.push(error))
+                .ok(),
             Source::Basic { function, .. } => self
                 .basic(operator, function, graph, report)
                 .map_err(|error| report.push(error))
@@ -60,6 +69,27 @@ impl<'a> Loaders<'a> {
                 unreachable!("a call has no code, and a script no Rust")
             }
         }
+    }
+
+    /// `f = load_expr(..)`
+    fn formula(
+        &mut self,
+        operator: &Operator,
+        load: &Load,
+        graph: &Graph,
+    ) -> Result<Rc<dyn Code>, Diagnostic> {
+        if let Some(processor) = &operator.processor {
+            return Err(Diagnostic::error("a formula has no processor").label(processor.span, ""));
+        }
+        let code = match self.formulas.entry(load.span) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let formula = Formula::new(load, self.environment.sources)?;
+                new.insert(Rc::new(FormulaCode::new(formula, &load.path)))
+            }
+        };
+        code.formula.check_order(operator, graph)?;
+        Ok(code.clone())
     }
 
     /// `f = load_NAME(..)`

@@ -19,8 +19,8 @@ pub(crate) struct Registered {
     interface: Interface,
     /// The code for each type of the variable ports, shared by the instances.
     made: RefCell<HashMap<Option<TypeId>, registry::Code>>,
-    /// A composite's graph, once an instance has been expanded.
-    expansion: RefCell<Option<Arc<Draft>>>,
+    /// A composite's graph for each such type, once an instance has been expanded.
+    expansions: RefCell<HashMap<Option<TypeId>, Arc<Draft>>>,
 }
 
 pub(crate) fn interface_of(entry: &Entry) -> Interface {
@@ -57,7 +57,7 @@ impl Registered {
             entry,
             interface: interface_of(entry),
             made: RefCell::default(),
-            expansion: RefCell::default(),
+            expansions: RefCell::default(),
         }
     }
 
@@ -127,15 +127,18 @@ impl Code for Registered {
                     draft.shared_operator(self.entry.signature, kernel, ports, origin)
                 })
             }
+            // SAFETY: the caller vouches that the ports fit the entry.
+            registry::Code::Template(make) => Placed::of(unsafe { make(draft, ports, origin) }),
             registry::Code::Graph(callee)
                 if operator.called && self.entry.signature.is_called_by_define() =>
             {
                 Placed::Call(draft.call(callee.clone(), ports, origin))
             }
             registry::Code::Graph(callee) => {
-                let mut expansion = self.expansion.borrow_mut();
+                let mut expansions = self.expansions.borrow_mut();
+                let expansion = expansions.entry(variable.map(|ty| ty.id()));
                 Placed::Expanded(draft.expand(
-                    expansion.get_or_insert_with(&*callee.make),
+                    expansion.or_insert_with(&*callee.make),
                     ports,
                     origin,
                 ))

@@ -181,7 +181,9 @@ impl Flattener<'_> {
         if (named.iter()).any(|edge| self.key_name(edge).is_some_and(|name| **name == *"effects")) {
             operator.port_names = self.declared_names(positional, named);
         }
-        let is_basic = matches!(operator.source, Source::Basic { .. });
+        // The ports of a formula are arranged by name later, as those of a Rust operator are.
+        let is_basic = matches!(operator.source, Source::Basic { .. })
+            && crate::formula::load_of(&operator.source).is_none();
         let is_kernel = Target::of_source(&operator.source).is_some();
         for edge in named {
             match edge.key {

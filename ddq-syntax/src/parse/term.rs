@@ -5,14 +5,15 @@ use crate::ast::{Base, Key, LoadSite, Member, Subscript, Term};
 use crate::flat::{Literal, Load, Side};
 use crate::lex::Kind;
 use crate::symbol::Symbol;
-use crate::{Diagnostic, RustId, Span, Spanned, Wanted, limits, near_miss};
+use crate::{Diagnostic, RustId, Span, Spanned, Wanted, formula, limits, near_miss};
 
-const LOADERS: [&str; 5] = [
+const LOADERS: [&str; 6] = [
     "load_op",
     "load_type",
     "load_so",
     "load_data",
     "load_builtin",
+    formula::LOADER,
 ];
 
 impl Parser<'_> {
@@ -281,7 +282,11 @@ impl Parser<'_> {
         let path = self.path()?;
         self.expect(")")?;
         let span = self.since(first);
-        check_path(&self.symbols[path], span)?;
+        match &self.symbols[path] {
+            text if &*self.symbols[loader] != formula::LOADER => check_path(text, span)?,
+            text if text.len() > limits::WORD => return fail(limits::too_long("formula", span)),
+            _ => {}
+        }
         let wanted = match loader {
             Symbol::LOAD_OP => Wanted::Operator,
             Symbol::LOAD_TYPE => Wanted::Type,

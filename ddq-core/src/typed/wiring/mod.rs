@@ -7,6 +7,7 @@
 mod assemble;
 mod checks;
 mod facts;
+pub mod formula;
 mod fuse;
 mod late;
 mod shape;
@@ -29,6 +30,7 @@ pub use verdict::Verdict;
 pub use super::literal::{Bit, Fraction, Literal, Text, Whole};
 pub use super::{ByReference, ByValue, Closure, Fallible};
 pub use crate::graph::rules::Repetition;
+pub use crate::operator::effects::Effects;
 pub use crate::operator::signature::{Access, Fill, Input, Output, Signature};
 pub use Option::{None, Some};
 

@@ -1,0 +1,53 @@
+//! `std/table`: files of rows with a header, separated by commas, tabs or semicolons.
+
+mod escape;
+mod header;
+mod reader;
+mod records;
+mod writer;
+
+use std::io;
+
+use ddq_core::ddq_op;
+
+pub use reader::Row;
+pub use writer::write;
+
+/// Generates each row below the header of the table at `path`. The path `-` is standard input.
+///
+/// Cells are separated by commas, tabs or semicolons, and may be in quotes. Empty rows, a title above
+/// the header and spaces around a cell are left out. A row with more cells than the header, a quote
+/// that is never closed and a last row of totals fail the run.
+///
+/// With `decimal:","`, a cell such as `1.234,5` is read as `1234.5`. With `decimal:"."`, every cell
+/// stays as it is. With neither, a cell such as `1,5` is refused unless commas separate the cells,
+/// since a program would read it as 1.
+#[ddq_op(
+    path = "std/table/rows",
+    outputs(row),
+    blocking,
+    read("files"),
+    read("stdin"),
+    sole_reader("standard input", if path == "-")
+)]
+pub fn rows(
+    path: &str,
+    #[optional] decimal: &str,
+) -> io::Result<impl Iterator<Item = io::Result<Row>> + use<>> {
+    let file = std::fs::File::open(path).map_err(|error| crate::file::unreadable(path, error))?;
+    reader::Rows::new(path, decimal, io::BufReader::new(file))
+}
+
+/// The cell of `row` under the name `column`.
+///
+/// Letter case counts only where two columns differ in nothing else.
+#[ddq_op(path = "std/table/get", outputs(text), pure)]
+pub fn get(row: &Row, column: &str) -> Result<String, String> {
+    row.get(column).map(String::from)
+}
+
+/// The cell of `row` under the name `column`, as a real. A failure names the line and the column.
+#[ddq_op(path = "std/table/number", outputs(x), pure)]
+pub fn number(row: &Row, column: &str) -> Result<f64, String> {
+    crate::parse::real(&row.get(column)?).map_err(|cause| row.blame(column, &cause))
+}
