@@ -78,6 +78,9 @@ pub use typed::{
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.
 #[doc(hidden)]
 pub mod raw {
+    pub use crate::base::file::{
+        WholeFile, check_writable, discard_unfinished_files, is_stream, open_in_place, write_whole,
+    };
     #[cfg(ddq_loom)]
     pub use crate::base::timer::model::ring_next_alarm;
     pub use crate::base::union_find::UnionFind;
@@ -87,7 +90,7 @@ pub mod raw {
     pub use crate::failure::with_sources;
     pub use crate::graph::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
     pub use crate::graph::survey::{Runs, Survey, Surveyed};
-    pub use crate::observe::file::{WholeFile, check_writable, write_whole};
+    pub use crate::observe::progress::tally;
     pub use crate::operator::backlog::Backlog;
     pub use crate::operator::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::operator::error::{Cause, Problem, catch};

@@ -10,7 +10,7 @@ mod element;
 use std::fmt::Write;
 use std::{fs, io};
 
-use ddq_core::ddq_op;
+use ddq_core::{Context, ddq_op};
 
 pub use contents::{Buffer, Transfers};
 #[doc(hidden)]
@@ -61,8 +61,8 @@ for_buffers! {
 
     /// Writes a file that `load` reads. An older file is replaced only by a complete one.
     #[op(path = "std/buffer/save", write("files"), blocking)]
-    pub fn save<B>(path: &str, buffer: &B) -> Result<()> {
-        crate::file::replace(path.as_ref(), buffer.get().bytes()?)
+    pub fn save<B>(path: &str, buffer: &B, context: &Context) -> Result<()> {
+        crate::file::replace(path.as_ref(), buffer.get().bytes()?, context)
     }
 
     /// The number of elements.

@@ -12,6 +12,7 @@
 mod any;
 mod arithmetic;
 pub mod bool;
+mod budget;
 pub mod buffer;
 mod by_hand;
 mod cloning;
@@ -36,6 +37,7 @@ pub mod real;
 #[cfg(feature = "regex")]
 pub mod regex;
 mod scalar;
+mod source;
 pub mod stdin;
 pub mod str;
 pub mod table;
@@ -49,3 +51,5 @@ pub use cloning::clone;
 pub use feed::{Items, each, receive};
 pub use order::{maximum, minimum, sort, sort_by};
 pub use publish::noop;
+#[doc(hidden)]
+pub use wait::STOP_SIGNAL;

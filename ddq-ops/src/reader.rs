@@ -1,117 +1,232 @@
-//! Reads text from a file, a pipe or a terminal.
+//! Reads text: [`Blocks`] cuts a source into blocks of whole lines, and [`Lines`] cuts up a block.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 
-use ddq_core::raw::next_firing_is_prompt;
+use ddq_core::{Context, Ending};
+use memchr::{memchr, memchr_iter, memrchr};
 
 use crate::decode::Decoder;
-use crate::wait;
+use crate::source::Source;
 
-const BLOCK: usize = 64 << 10;
+/// How much is read at once. A block fits in a core's own cache.
+pub(crate) const BLOCK: usize = 64 << 10;
 
 /// The longest line, and the longest output of a program.
-const LONGEST_MIB: usize = 256;
+pub(crate) const LONGEST_MIB: usize = 256;
 
-/// As an iterator it gives lines, and `None` whenever it has waited for a while in vain.
-pub(crate) struct Reader {
+/// Whole lines, each ending in LF. Only the last of a source may have no ending.
+pub(crate) struct Block {
+    pub(crate) text: String,
+    /// Counted from 1.
+    #[allow(dead_code)]
+    pub(crate) first_line: u64,
+}
+
+/// Gives each block as soon as it has come, and an empty one after waiting a while in vain.
+/// It ends early if the run does.
+pub(crate) struct Blocks {
     name: String,
     /// `None` once it has ended.
-    file: Option<File>,
-    block: Vec<u8>,
+    source: Option<Source>,
+    ending: Ending,
     decoder: Decoder,
-    /// `text[start..whole]` is whole lines that have not been given out.
-    text: String,
-    start: usize,
-    whole: usize,
-    lines_given: u64,
-    /// Why the text cannot go on.
+    /// The start of a line whose end has not come.
+    partial: String,
+    next_line: u64,
+    /// What is wrong with `next_line`.
     fault: Option<String>,
 }
 
-impl Reader {
-    pub(crate) fn new(name: String, file: File) -> Self {
-        Self {
-            name,
-            file: Some(file),
-            block: vec![0; BLOCK],
-            decoder: Decoder::default(),
-            text: String::new(),
-            start: 0,
-            whole: 0,
-            lines_given: 0,
+impl Blocks {
+    /// The path `-` is standard input.
+    pub(crate) fn open(path: &str, encoding: &str, context: &Context) -> io::Result<Self> {
+        let name = if path == "-" { "standard input" } else { path };
+        Ok(Self {
+            name: name.to_owned(),
+            decoder: Decoder::new(encoding)?,
+            source: Some(Source::open(path).map_err(|it| unreadable(name, it))?),
+            ending: context.ending(),
+            partial: String::new(),
+            next_line: 1,
             fault: None,
+        })
+    }
+
+    pub(crate) fn lines(self) -> AllLines {
+        AllLines {
+            blocks: self,
+            lines: Lines::default(),
+            has_begun: false,
         }
     }
 
-    /// Reads once, if something comes soon.
-    fn fill(&mut self) -> io::Result<()> {
-        if let Some(fault) = &self.fault {
-            let line = self.lines_given + self.text[self.start..].split('\n').count() as u64;
-            let message = format!("line {line} of {} {fault}", self.name);
-            return Err(io::Error::new(ErrorKind::InvalidData, message));
+    /// The text as UTF-8, with its line endings as they are. A read waits until there is some.
+    pub(crate) fn into_read(mut self) -> impl io::BufRead + Send {
+        self.decoder.keep_line_endings();
+        Text {
+            blocks: self,
+            block: io::Cursor::default(),
         }
-        let Some(file) = self.file.as_mut().filter(|file| wait::is_readable(file)) else {
-            return Ok(());
+    }
+
+    fn may_wait(&self) -> bool {
+        matches!(self.source, Some(Source::Stream(_)))
+    }
+
+    /// Reads once, and gives the length of the whole lines that `partial` then starts with.
+    fn fill(&mut self, mut source: Source) -> io::Result<usize> {
+        let mut bytes = [0; BLOCK];
+        let Some(size) = (source.read(&mut bytes)).map_err(|it| unreadable(&self.name, it))? else {
+            self.source = Some(source);
+            return Ok(0);
         };
-        let size = match file.read(&mut self.block) {
-            Ok(size) => size,
-            Err(error) => {
-                return match error.kind() {
-                    ErrorKind::Interrupted | ErrorKind::WouldBlock => Ok(()),
-                    _ => Err(crate::file::unreadable(&self.name, error)),
-                };
-            }
-        };
-        self.text.drain(..self.start);
-        (self.start, self.whole) = (0, self.whole - self.start);
-        let known = self.text.len();
-        if let Err(fault) = self.decoder.feed(&self.block[..size], &mut self.text) {
-            self.fault = Some(format!("is not text in UTF-8 or UTF-16: {fault}"));
-        } else if self.text.len() > LONGEST_MIB << 20 {
+        let known = self.partial.len();
+        self.fault = self.decoder.feed(&bytes[..size], &mut self.partial).err();
+        let end = memrchr(b'\n', &self.partial.as_bytes()[known..]).map(|at| known + at + 1);
+        if end.is_none() && self.partial.len() > LONGEST_MIB << 20 {
             self.fault = Some(format!("goes past the limit of {LONGEST_MIB} MiB"));
-        } else if size == 0 {
-            self.file = None;
-            if self.text.len() > self.whole {
-                self.text.push('\n');
-            }
         }
-        if let Some(last) = self.text[known..].rfind('\n') {
-            self.whole = known + last + 1;
+        match (&self.fault, size) {
+            (Some(_), _) => {}
+            (None, 0) => return Ok(self.partial.len()),
+            (None, _) => self.source = Some(source),
         }
-        Ok(())
-    }
-
-    /// All of the text but its last line ending, or `None` if `gives_up` came to hold first.
-    pub(crate) fn read_all(mut self, gives_up: impl Fn() -> bool) -> io::Result<Option<String>> {
-        while self.file.is_some() {
-            if gives_up() {
-                return Ok(None);
-            }
-            self.fill()?;
-        }
-        self.text.pop();
-        Ok(Some(self.text))
+        Ok(end.unwrap_or(0))
     }
 }
 
-impl Iterator for Reader {
-    type Item = io::Result<Option<String>>;
+impl Iterator for Blocks {
+    type Item = io::Result<Block>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.start == self.whole
-            && let Err(error) = self.fill()
-        {
-            return Some(Err(error));
+        if self.ending.is_ending() {
+            return None;
         }
-        let Some((line, rest)) = self.text[self.start..self.whole].split_once('\n') else {
-            return self.file.is_some().then_some(Ok(None));
+        let Some(source) = self.source.take() else {
+            let fault = self.fault.take()?;
+            return Some(Err(bad_line(self.next_line, &self.name, &fault)));
         };
-        if !rest.is_empty() {
-            next_firing_is_prompt();
-        }
-        self.start += line.len() + 1;
-        self.lines_given += 1;
-        Some(Ok(Some(line.to_owned())))
+        Some(self.fill(source).map(|end| {
+            let mut text = String::new();
+            if end > 0 {
+                let rest = self.partial.split_off(end);
+                text = std::mem::replace(&mut self.partial, rest);
+            }
+            let first_line = self.next_line;
+            self.next_line += count_endings(&text);
+            Block { text, first_line }
+        }))
     }
+}
+
+/// The lines of one block, without their endings.
+#[derive(Default)]
+pub(crate) struct Lines {
+    text: String,
+    start: usize,
+}
+
+impl IntoIterator for Block {
+    type Item = String;
+    type IntoIter = Lines;
+
+    fn into_iter(self) -> Lines {
+        let (text, start) = (self.text, 0);
+        Lines { text, start }
+    }
+}
+
+impl Iterator for Lines {
+    type Item = String;
+
+    #[inline]
+    fn next(&mut self) -> Option<String> {
+        let rest = self.text.get(self.start..).filter(|it| !it.is_empty())?;
+        let length = memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len());
+        self.start += length + 1;
+        Some(rest[..length].to_owned())
+    }
+}
+
+/// The lines of all blocks. After the first, it gives `None` whenever it has waited in vain, so that
+/// the scheduler can abandon a source whose readers have retired.
+pub(crate) struct AllLines {
+    blocks: Blocks,
+    lines: Lines,
+    has_begun: bool,
+}
+
+impl AllLines {
+    pub(crate) fn has_one_ready(&self) -> bool {
+        self.lines.start < self.lines.text.len()
+    }
+
+    #[cold]
+    fn first_of_next_block(&mut self) -> Option<io::Result<Option<String>>> {
+        loop {
+            match self.blocks.next()? {
+                Ok(block) => self.lines = block.into_iter(),
+                Err(error) => return Some(Err(error)),
+            }
+            let line = self.lines.next();
+            self.has_begun |= line.is_some();
+            if line.is_some() || (self.has_begun && self.blocks.may_wait()) {
+                return Some(Ok(line));
+            }
+        }
+    }
+}
+
+impl Iterator for AllLines {
+    type Item = io::Result<Option<String>>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.lines.next() {
+            None => self.first_of_next_block(),
+            line => Some(Ok(line)),
+        }
+    }
+}
+
+struct Text {
+    blocks: Blocks,
+    block: io::Cursor<String>,
+}
+
+impl io::BufRead for Text {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.block.fill_buf()?.is_empty()
+            && let Some(block) = self.blocks.next()
+        {
+            self.block = io::Cursor::new(block?.text);
+        }
+        self.block.fill_buf()
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.block.consume(amount);
+    }
+}
+
+impl io::Read for Text {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        io::BufRead::fill_buf(self)?;
+        self.block.read(bytes)
+    }
+}
+
+pub(crate) fn count_endings(text: &str) -> u64 {
+    memchr_iter(b'\n', text.as_bytes()).count() as u64
+}
+
+pub(crate) fn bad_line(line: u64, name: &str, fault: &str) -> io::Error {
+    io::Error::new(
+        ErrorKind::InvalidData,
+        format!("line {line} of {name} {fault}"),
+    )
+}
+
+pub(crate) fn unreadable(name: &str, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot read {name}: {error}"))
 }

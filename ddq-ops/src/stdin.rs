@@ -2,11 +2,14 @@
 
 use std::io;
 
-use ddq_core::ddq_op;
+use ddq_core::raw::next_firing_is_prompt;
+use ddq_core::{Context, ddq_op};
 
-use crate::reader::Reader;
+use crate::reader::Blocks;
 
 /// Generates each line of standard input as soon as it has come, without its ending.
+///
+/// The text is decoded as by `std/file/lines`.
 #[ddq_op(
     path = "std/stdin/lines",
     outputs(line),
@@ -14,12 +17,16 @@ use crate::reader::Reader;
     read("stdin"),
     sole_reader("standard input")
 )]
-pub fn lines() -> io::Result<impl Iterator<Item = io::Result<Option<String>>>> {
-    reader()
-}
-
-pub(crate) fn reader() -> io::Result<Reader> {
-    const NAME: &str = "standard input";
-    let file = crate::wait::standard_input().map_err(|it| crate::file::unreadable(NAME, it))?;
-    Ok(Reader::new(NAME.into(), file))
+pub fn lines(
+    #[optional] encoding: &str,
+    context: &Context,
+) -> io::Result<impl Iterator<Item = io::Result<Option<String>>> + use<>> {
+    let mut lines = Blocks::open("-", encoding, context)?.lines();
+    Ok(std::iter::from_fn(move || {
+        let line = lines.next();
+        if lines.has_one_ready() {
+            next_firing_is_prompt();
+        }
+        line
+    }))
 }

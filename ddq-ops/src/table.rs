@@ -8,12 +8,14 @@ mod writer;
 
 use std::io;
 
-use ddq_core::ddq_op;
+use ddq_core::{Context, ddq_op};
 
+use crate::reader::Blocks;
 pub use reader::Row;
 pub use writer::write;
 
-/// Generates each row below the header of the table at `path`. The path `-` is standard input.
+/// Generates each row below the header of the table at `path`. The path `-` is standard input,
+/// and the text is decoded as by `std/file/lines`.
 ///
 /// Cells are separated by commas, tabs or semicolons, and may be in quotes. Empty rows, a title above
 /// the header and spaces around a cell are left out. A row with more cells than the header, a quote
@@ -33,9 +35,11 @@ pub use writer::write;
 pub fn rows(
     path: &str,
     #[optional] decimal: &str,
+    #[optional] encoding: &str,
+    context: &Context,
 ) -> io::Result<impl Iterator<Item = io::Result<Row>> + use<>> {
-    let file = std::fs::File::open(path).map_err(|error| crate::file::unreadable(path, error))?;
-    reader::Rows::new(path, decimal, io::BufReader::new(file))
+    let text = Blocks::open(path, encoding, context)?.into_read();
+    reader::Rows::new(path, decimal, text)
 }
 
 /// The cell of `row` under the name `column`.

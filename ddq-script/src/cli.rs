@@ -8,6 +8,7 @@ mod output;
 mod ranks;
 mod run;
 mod scripts;
+mod signals;
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -38,7 +39,8 @@ Environment:
                As the flags of those names, for any program that uses DDQ
 
 Exit status:
-  0 finished, 1 run failure or deadlock, 2 bad script or usage, 130 interrupted";
+  0 finished, 1 run failure or deadlock, 2 bad script or usage.
+  A signal such as Ctrl-C stops the run, and then ends the process";
 
 #[derive(Subcommand)]
 enum Command {
@@ -93,7 +95,7 @@ pub fn main() -> ExitCode {
 /// The same, with the directories, processors and permissions of `loader`.
 pub fn main_with(mut loader: Loader) -> ExitCode {
     let cli = Cli::parse();
-    std::sync::LazyLock::force(&run::MAY_HANDLE_INTERRUPT);
+    signals::prepare();
     let outcome = match cli.command {
         None => cli
             .scripts

@@ -13,7 +13,6 @@ mod port;
 mod processors;
 mod types;
 
-pub(crate) use library::is_in_use;
 pub(crate) use operator::link;
 pub(crate) use processors::{Host, Unknown};
 pub(crate) use types::CType;

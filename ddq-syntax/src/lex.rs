@@ -254,6 +254,16 @@ impl<'a> Lexer<'a> {
             self.error(not_unicode(self.span(start)));
             return self.push_word(Kind::Name, start);
         }
+        if found == '\0' {
+            let error =
+                Diagnostic::error("this is a zero byte, as in UTF-16 with no byte order mark");
+            self.error(
+                error
+                    .label(self.span(start), "")
+                    .remedy("save the file as UTF-8"),
+            );
+            return self.skip_while(|_| true);
+        }
         let (name, meant) = identify(found);
         let shown = if found.is_control() {
             String::new()
@@ -295,7 +305,7 @@ fn is_space(c: char) -> bool {
 }
 
 fn not_unicode(span: Span) -> Diagnostic {
-    Diagnostic::error("this text is neither UTF-8 nor UTF-16")
+    Diagnostic::error("this text is not UTF-8")
         .label(span, "")
         .remedy("save the file as UTF-8; only comments may be in another encoding, such as GBK")
 }

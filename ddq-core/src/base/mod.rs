@@ -1,5 +1,6 @@
 //! Containers and synchronisation that know nothing of graphs.
 
+pub(crate) mod file;
 pub(crate) mod pages;
 pub(crate) mod sync;
 pub(crate) mod table;

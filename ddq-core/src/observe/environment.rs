@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Recorder;
-use super::file::check_writable;
+use crate::base::file::check_writable;
 use crate::base::sync::lock;
 use crate::options::Options;
 

@@ -10,8 +10,7 @@
 pub mod analysis;
 mod diagram;
 mod environment;
-pub(crate) mod file;
-mod progress;
+pub(crate) mod progress;
 mod recorder;
 mod recording;
 mod report;

@@ -18,6 +18,18 @@ const LONGEST_NAME: usize = 24;
 /// There is one line, so the run that began first has it.
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
+/// What operators have counted since the line was taken, in the order of first mention.
+static TALLIES: Mutex<Vec<(&str, i64)>> = Mutex::new(Vec::new());
+
+/// Changes a count that the progress line shows before its `label`, as in "3 jobs done".
+pub fn tally(label: &'static str, change: i64) {
+    let mut tallies = lock(&TALLIES);
+    match tallies.iter_mut().find(|(known, _)| *known == label) {
+        Some((_, count)) => *count += change,
+        None => tallies.push((label, change)),
+    }
+}
+
 /// Shows progress until it is dropped.
 pub(crate) struct Progress(Arc<Meter>);
 
@@ -47,6 +59,7 @@ impl Progress {
         if is_dumb || !std::io::stderr().is_terminal() || TAKEN.swap(true, Ordering::Acquire) {
             return None;
         }
+        lock(&TALLIES).clear();
         let meter = Arc::new(Meter {
             start: Instant::now(),
             recorder: super::recorder_for(options).map(|it| (it.clone(), it.glance().0)),
@@ -62,6 +75,9 @@ impl Meter {
     fn text(&self) -> String {
         let seconds = self.start.elapsed().as_secs();
         let mut text = format!("running {}:{:02}", seconds / 60, seconds % 60);
+        for (label, count) in lock(&TALLIES).iter() {
+            text += &format!(", {count} {label}");
+        }
         if let Some((recorder, before)) = &self.recorder {
             let (firings, operator) = recorder.glance();
             text += &format!(", {}", count(firings - before, "firing"));

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use super::sketch::Sketch;
 use super::text::{count, duration};
 use super::timeline::Timeline;
-use super::{file, report, trace};
+use super::{report, trace};
 use crate::observe::analysis::Analysis;
 
 /// What a [`Recorder`](super::Recorder) had seen at one moment.
@@ -94,7 +94,7 @@ impl Recording {
     /// # Errors
     /// The file cannot be written. It is then left as it was.
     pub fn write_report(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        file::write_whole(path.as_ref(), fmt::from_fn(|f| report::page(self, f)))
+        crate::base::file::write_whole(path.as_ref(), fmt::from_fn(|f| report::page(self, f)))
     }
 
     /// The bounds that the measured times set on `threads` threads, or with 0 on as many as the run had.

@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Formatter};
 use std::io;
 use std::path::Path;
 
-use super::file::write_whole;
 use super::text::Json;
 use super::timeline::{Span, Timeline};
+use crate::base::file::write_whole;
 
 /// Writes a trace, whole or not at all.
 pub(super) fn write_trace(timeline: &Timeline, path: &Path) -> io::Result<()> {

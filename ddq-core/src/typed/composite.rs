@@ -74,7 +74,7 @@ impl Body for Composite {
             return Placed::Call(draft.call(self.0.clone(), ports, origin));
         }
         if let Some(inner) = self.make_unless_recursive() {
-            return Placed::Expanded(draft.expand(&inner, ports, origin));
+            return Placed::Expanded(draft.expand_named(signature, &inner, ports, origin));
         }
         let problem = Problem::new(format!("`{}` includes itself", &*self.0.name))
             .at(&origin, "expanded here, without end")

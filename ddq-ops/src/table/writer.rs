@@ -1,17 +1,17 @@
 //! `std/table/write`
 
 use std::fmt::Write as _;
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
-use ddq_core::raw::{Access, Draft, Effects, Origin, Ports, Signature, WholeFile};
+use ddq_core::raw::{Access, Draft, Effects, Origin, Ports, Signature};
 use ddq_core::typed::{Anything, Template, value_type};
-use ddq_core::{ddq, ddq_op};
+use ddq_core::{Context, ddq, ddq_op};
 
 use super::escape;
 use crate::by_hand::{borrowed, by_hand, fresh, is};
+use crate::file;
 use crate::scalar::{self, Scalar, Scalars};
 
 // SAFETY: `instantiate` connects each port to an operator of its type.
@@ -67,7 +67,12 @@ unsafe fn instantiate(draft: &mut Draft, ports: Ports, origin: Origin) -> Range<
     let inputs = &[settings[0], settings[1], row];
     first.start
         ..draft
-            .expand(steps.draft(), Ports { inputs, ..ports }, origin)
+            .expand_named(
+                write::SIGNATURE,
+                steps.draft(),
+                Ports { inputs, ..ports },
+                origin,
+            )
             .end
 }
 
@@ -85,15 +90,14 @@ fn gather(cells: Scalars) -> Result<Vec<String>, String> {
 }
 
 struct Unfinished {
-    file: Mutex<BufWriter<WholeFile>>,
+    file: file::Unfinished,
     separator: &'static str,
     columns: usize,
 }
 
 impl Unfinished {
     fn write(&self, cells: &[String]) -> io::Result<()> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        writeln!(file, "{}", cells.join(self.separator))
+        self.file.write_line(&cells.join(self.separator))
     }
 }
 
@@ -104,7 +108,7 @@ impl Unfinished {
     constant(path, "call a graph with `:=` to write one table for each item"),
     constant(columns, "a table has one header")
 )]
-fn start_table(path: &str, columns: &str) -> io::Result<Unfinished> {
+fn start_table(path: &str, columns: &str, context: &Context) -> io::Result<Unfinished> {
     let names: Vec<_> = columns
         .split(',')
         .map(|name| Scalar::Text(name.trim().into()))
@@ -115,7 +119,7 @@ fn start_table(path: &str, columns: &str) -> io::Result<Unfinished> {
         .extension()
         .is_some_and(|it| it.eq_ignore_ascii_case("tsv"));
     let table = Unfinished {
-        file: Mutex::new(BufWriter::with_capacity(64 << 10, WholeFile::create(path)?)),
+        file: file::Unfinished::start(path, context)?,
         separator: if has_tabs { "\t" } else { "," },
         columns: names.len(),
     };
@@ -145,8 +149,6 @@ fn write_row(
 /// The last step of `std/table/write`.
 #[ddq_op(blocking, write("files"))]
 fn finish_table(table: &Unfinished, count: i64) -> io::Result<i64> {
-    let mut file = table.file.lock().unwrap_or_else(PoisonError::into_inner);
-    file.flush()?;
-    file.get_mut().finish()?;
+    table.file.finish()?;
     Ok(count)
 }

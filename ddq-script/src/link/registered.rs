@@ -137,7 +137,8 @@ impl Code for Registered {
             registry::Code::Graph(callee) => {
                 let mut expansions = self.expansions.borrow_mut();
                 let expansion = expansions.entry(variable.map(|ty| ty.id()));
-                Placed::Expanded(draft.expand(
+                Placed::Expanded(draft.expand_named(
+                    self.entry.signature,
                     expansion.or_insert_with(&*callee.make),
                     ports,
                     origin,

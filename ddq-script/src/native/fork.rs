@@ -10,6 +10,7 @@ use std::ffi::{c_int, c_void};
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -70,7 +71,9 @@ impl Helper {
     fn start(kernel: &CKernel) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(Duration::from_millis(50)))?;
-        let process = Command::new(std::env::current_exe()?)
+        // This link leads to the running program even after its file has been replaced.
+        let process = Command::new("/proc/self/exe")
+            .arg0(std::env::args_os().next().unwrap_or_default())
             .env(VARIABLE, "1")
             .stdin(OwnedFd::from(theirs))
             .spawn()?;
@@ -89,7 +92,13 @@ impl Helper {
         // One that has closed its socket by dying keeps the status that it died with.
         let _ = self.process.kill();
         match self.process.wait() {
-            Ok(status) => format!("its process ended with {status}"),
+            Ok(status) => {
+                if status.signal() == Some(libc::SIGPIPE) {
+                    // SAFETY: it touches no memory. The pipe may be the output that both processes share.
+                    unsafe { libc::raise(libc::SIGPIPE) };
+                }
+                format!("its process ended with {status}")
+            }
             Err(error) => format!("its process was lost: {error}"),
         }
     }

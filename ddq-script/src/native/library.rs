@@ -36,11 +36,6 @@ fn libraries() -> MutexGuard<'static, Libraries> {
     LIBRARIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Whether any library has been opened.
-pub(crate) fn is_in_use() -> bool {
-    !libraries().open.is_empty()
-}
-
 /// The address of a symbol of the library at `path`, or of one that it depends on. It is not null.
 /// The empty path is the host.
 ///

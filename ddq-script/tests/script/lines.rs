@@ -1,21 +1,14 @@
 //! Strings, 64-bit integers, and lines of files and of standard input.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Stdio};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ExitStatus, Stdio};
 
-use crate::program::{Folder, SCHEDULES, command, repository, script, wait};
+use crate::program::{Folder, SCHEDULES, command, repository, script, send, wait};
 
 const COPY: &str = r#"write := load_op(std/file/write_lines)
     [line] < load_op(std/file/lines) < ["in"]
     load_op(std/long/print) < [n] < write < ["out" line]"#;
-
-fn read(folder: &Folder, name: &str) -> String {
-    std::fs::read_to_string(folder.path().join(name)).unwrap()
-}
-
-fn files(folder: &Folder) -> usize {
-    folder.path().read_dir().unwrap().count()
-}
 
 #[test]
 fn operators_give_their_values() {
@@ -95,7 +88,7 @@ fn a_file_is_copied_line_by_line() {
             std::fs::write(folder.path().join("out"), "old").unwrap();
             (folder.run(&[&["main.ddq"], schedule].concat()))
                 .prints(&format!("{}\n", clean.lines().count()));
-            assert!(read(&folder, "out") == clean && files(&folder) == 3);
+            assert!(folder.read("out") == clean && folder.names().len() == 3);
         }
     }
 }
@@ -104,8 +97,8 @@ fn a_file_is_copied_line_by_line() {
 fn bytes_that_are_not_text_are_placed_and_the_old_file_stays() {
     let bytes = [&b"a line\r\n".repeat(20_000)[..], b"caf\xe9\n"].concat();
     let folder = (Folder::new().file("in", bytes).file("out", "old")).file("main.ddq", COPY);
-    (folder.run(&["main.ddq"])).says(1, &["line 20001 of in is not text", "0xe9"]);
-    assert_eq!((&*read(&folder, "out"), files(&folder)), ("old", 3));
+    (folder.run(&["main.ddq"])).says(1, &["line 20001 of in is not text", "encoding:"]);
+    assert_eq!((&*folder.read("out"), folder.names().len()), ("old", 3));
 }
 
 #[test]
@@ -134,10 +127,11 @@ fn converse(folder: &Folder) -> Child {
     child
 }
 
-fn ends_quietly(mut child: Child, status: i32) {
+/// The signal 0 stands for a success.
+fn ends_quietly(mut child: Child, signal: i32) {
     let (ended, mut err) = (wait(&mut child), String::new());
     child.stderr.unwrap().read_to_string(&mut err).unwrap();
-    assert_eq!((ended.code(), &*err), (Some(status), ""));
+    assert_eq!((ended, &*err), (ExitStatus::from_raw(signal), ""));
 }
 
 const ECHO: &str = r#"load_op(std/str/print) < [line] < load_op(std/stdin/lines)
@@ -151,22 +145,41 @@ fn input_that_nobody_reads_is_not_waited_for() {
     ends_quietly(converse(&Folder::new().file("main.ddq", text)), 0);
 }
 
-/// The unfinished file is removed by a destructor.
 #[cfg(unix)]
 #[test]
-fn an_interrupt_or_a_closed_pipe_ends_a_wait_for_input() {
-    for status in [130, 0] {
+fn a_signal_or_a_closed_pipe_ends_a_wait_for_input() {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, 0] {
         let folder = Folder::new().file("main.ddq", ECHO).file("out", "old");
         let mut child = converse(&folder);
-        if status == 0 {
+        if signal == 0 {
             drop(child.stdout.take());
             child.stdin.as_mut().unwrap().write_all(b"x\n").unwrap();
         } else {
-            crate::program::interrupt(&child);
+            send(signal, &child);
         }
-        ends_quietly(child, status);
-        assert_eq!((&*read(&folder, "out"), files(&folder)), ("old", 3));
-        let trace: serde_json::Value = serde_json::from_str(&read(&folder, "trace")).unwrap();
+        ends_quietly(child, signal);
+        assert_eq!((&*folder.read("out"), folder.names().len()), ("old", 3));
+        let trace: serde_json::Value = serde_json::from_str(&folder.read("trace")).unwrap();
         assert!(trace.to_string().contains("std/str/print"));
+    }
+}
+
+/// The producer dies of the same Ctrl-C, so the input seems to end.
+#[test]
+fn an_interrupted_pipeline_leaves_the_old_file() {
+    for _ in 0..30 {
+        let folder = Folder::new().file("main.ddq", ECHO).file("out", "old");
+        let (input, mut output) = std::io::pipe().unwrap();
+        output.write_all(b"first\n").unwrap();
+        let mut consumer = command(&folder.path());
+        consumer.arg("main.ddq").stdin(input);
+        let mut child = (consumer.stdout(Stdio::piped()).stderr(Stdio::piped()))
+            .spawn()
+            .unwrap();
+        (child.stdout.as_mut().unwrap().read_exact(&mut [0; 6])).unwrap();
+        send(libc::SIGINT, &child);
+        drop(output);
+        ends_quietly(child, libc::SIGINT);
+        assert_eq!((&*folder.read("out"), folder.names().len()), ("old", 2));
     }
 }

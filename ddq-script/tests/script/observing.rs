@@ -13,7 +13,7 @@ use ddq_core::{Builder, Graph, Options, ddq, ddq_op};
 use ddq_script::Loader;
 use serde_json::Value;
 
-use crate::program::{Folder, SCHEDULES, command, outcome, wait};
+use crate::program::{Folder, SCHEDULES, command, interrupt, outcome};
 
 pub const HOSTILE: &str = "</script><b>\"";
 
@@ -122,17 +122,11 @@ fn started(command: &mut std::process::Command) -> Child {
     child
 }
 
-fn interrupt(mut child: Child) {
-    // SAFETY: the process is this test's own, and has not been waited for.
-    assert_eq!(unsafe { libc::kill(child.id() as i32, libc::SIGINT) }, 0);
-    assert_eq!(wait(&mut child).code(), Some(130));
-}
-
 #[test]
 fn an_interrupted_run_still_writes_its_files() {
     let folder = Folder::new().file("main.ddq", ENDLESS);
     let arguments = ["main.ddq", "--trace", "t", "--report", "r"];
-    interrupt(started(command(&folder.path()).args(arguments)));
+    interrupt(&mut started(command(&folder.path()).args(arguments)));
     assert_eq!(
         firings(&slices(&folder.path().join("t")), "std/int/print"),
         1
@@ -196,7 +190,7 @@ fn a_long_run_shows_progress_on_a_terminal() {
     let script = "load_op(std/time/sleep) < [60.0]  load_op(std/int/print) < [1]";
     let folder = Folder::new().file("main.ddq", script);
     let arguments = ["main.ddq", "--progress"];
-    let child = started(
+    let mut child = started(
         command(&folder.path())
             .args(arguments)
             .env("TERM", "xterm")
@@ -207,7 +201,7 @@ fn a_long_run_shows_progress_on_a_terminal() {
         ours.read_exact(&mut byte).unwrap();
         shown.extend(byte);
     }
-    interrupt(child);
+    interrupt(&mut child);
     let _ = ours.read_to_end(&mut shown);
     assert!(shown.ends_with(b"\x1b8\x1b[J"), "the line is erased");
 }

@@ -1,7 +1,7 @@
 //! Runs the `ddq-script` program.
 
 use std::io::{Read, Seek};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -62,6 +62,7 @@ pub fn command(directory: &Path) -> Command {
     unsafe {
         command.pre_exec(|| {
             libc::signal(libc::SIGINT, libc::SIG_DFL);
+            libc::signal(libc::SIGHUP, libc::SIG_DFL);
             Ok(())
         })
     };
@@ -119,6 +120,24 @@ impl Folder {
         outcome(command(&self.path()).args(arguments))
     }
 
+    /// Runs a line of the shell, in which `ddq` and `"$DDQ"` are the program.
+    pub fn shell(&self, line: &str) -> Outcome {
+        let line = format!("ddq() {{ \"$DDQ\" \"$@\"; }}\n{line}");
+        let mut shell = Command::new("sh");
+        shell.env("DDQ", env!("CARGO_BIN_EXE_ddq-script"));
+        outcome(shell.current_dir(self.path()).args(["-c", &line]))
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
+    /// The names of all that is in it.
+    pub fn names(&self) -> Vec<String> {
+        let entries = self.path().read_dir().unwrap();
+        (entries.map(|entry| entry.unwrap().file_name().into_string().unwrap())).collect()
+    }
+
     /// Runs `text` as `main.ddq`.
     pub fn main(self, text: impl AsRef<[u8]>) -> Outcome {
         self.file("main.ddq", text).run(&["main.ddq"])
@@ -129,15 +148,13 @@ pub fn script(text: impl AsRef<[u8]>) -> Outcome {
     Folder::new().main(text)
 }
 
-/// Does what Ctrl-C does.
-#[cfg(unix)]
-pub fn interrupt(child: &Child) {
-    let arguments = ["-c", "kill -INT $0", &child.id().to_string()];
-    assert!(
-        Command::new("sh")
-            .args(arguments)
-            .status()
-            .unwrap()
-            .success()
-    );
+pub fn send(signal: i32, child: &Child) {
+    // SAFETY: it touches no memory.
+    assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
+}
+
+/// Does what Ctrl-C does, and expects the program to end by that signal.
+pub fn interrupt(child: &mut Child) {
+    send(libc::SIGINT, child);
+    assert_eq!(wait(child).signal(), Some(libc::SIGINT));
 }

@@ -23,8 +23,6 @@ fn each_way_of_saving_gives_the_same_result() {
         CLEAN.replace('\n', "\r").into(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(CLEAN, u16::to_le_bytes),
-        utf16(CLEAN, u16::to_be_bytes),
         gbk_comments,
         CLEAN.replace(' ', "\t").into(),
         CLEAN.replace(' ', "\u{A0}").into(),
@@ -89,6 +87,8 @@ fn a_stray_character_is_named_and_nothing_else_is_blamed() {
 #[test]
 fn another_encoding_outside_a_comment_is_refused() {
     script(b"a = \"\xC7\xF3\xBA\xCD\"").refused(&["save the file as UTF-8"]);
+    script(utf16(CLEAN, u16::to_le_bytes))
+        .refused(&["no byte order mark", "save the file as UTF-8"]);
     script(b"\xC7\xF3\xBA\xCD = 1").refused(&["save the file as UTF-8"]);
 }
 

@@ -6,6 +6,7 @@ use super::{Draft, Fusion, NodeId, ObjectId, Ports, index};
 use crate::base::union_find::UnionFind;
 use crate::operator::error::Problem;
 use crate::operator::origin::Origin;
+use crate::operator::signature::Signature;
 
 impl Draft {
     /// Adds a copy of `inner`, whose parameters and results are the objects of `ports`.
@@ -58,6 +59,24 @@ impl Draft {
             }
         }));
         first_node..self.nodes.len()
+    }
+
+    /// As [`expand`](Self::expand), for a graph with this signature. That a standard operator is a
+    /// graph must not show, so each of its operators has its name, and the place where it is used.
+    pub fn expand_named(
+        &mut self,
+        signature: &Signature,
+        inner: &Draft,
+        ports: Ports,
+        origin: Origin,
+    ) -> Range<usize> {
+        let nodes = self.expand(inner, ports, origin.clone());
+        if !signature.is_called_by_define() {
+            let name = signature.name.into();
+            let origin = self.intern_origin(Origin { name, ..origin });
+            (self.nodes[nodes.clone()].iter_mut()).for_each(|node| node.origin = origin);
+        }
+        nodes
     }
 
     /// Why `ports` cannot stand for the parameters and results of `inner`.

@@ -157,6 +157,5 @@ fn an_interrupt_is_handled_though_the_driver_has_a_handler() {
     program.arg("main.ddq").stdout(std::process::Stdio::piped());
     let mut child = program.spawn().unwrap();
     std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
-    crate::program::interrupt(&child);
-    assert_eq!(crate::program::wait(&mut child).code(), Some(130));
+    crate::program::interrupt(&mut child);
 }
