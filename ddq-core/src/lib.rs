@@ -71,8 +71,8 @@ pub use operator::kernel::{Context, Ending};
 pub use options::{Cancel, Options};
 #[doc(inline)]
 pub use typed::{
-    Arguments, Borrowed, Builder, Called, Connects, Fallible, Flow, Graph, Instance, IntoOp, Many,
-    Object, Op, Ref, Running, Terminals, Values, called,
+    Arguments, Borrowed, Borrows, Builder, Called, Connects, Fallible, Flow, Graph, Instance,
+    IntoOp, Many, Object, Op, Ref, Runner, Running, Terminals, Values, called,
 };
 
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.

@@ -47,6 +47,8 @@ impl Embedded {
 pub unsafe fn trust_opencl_kernel() {}
 
 impl Body for Embedded {
+    type Keeps = ();
+
     unsafe fn place(
         &self,
         signature: &'static Signature,

@@ -8,7 +8,7 @@ use ddq_core::raw::next_firing_is_prompt;
 
 use crate::wait::PATIENCE;
 
-/// Any iterator, as an argument for [`each()`].
+/// Any iterator, under a type that can be named: `Graph<Items<T>, T>`.
 pub struct Items<T>(Box<dyn Iterator<Item = T> + Send>);
 
 impl<T> Items<T> {
@@ -24,10 +24,38 @@ impl<T> fmt::Debug for Items<T> {
     }
 }
 
-/// Generates each of `items`. An iterator may do anything, so its effects are left undeclared.
+impl<T> Iterator for Items<T> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        self.0.next()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+/// Generates each of `items`: a range, a slice, a `Vec` or any other iterator.
+///
+/// The items are made on the run's workers, so making one should not wait. An iterator may do
+/// anything, so its effects are left undeclared.
+///
+/// ```
+/// use ddq_core::ddq;
+/// use ddq_ops::{collect, each};
+///
+/// let lengths = ddq! {
+///     [all] < newop < [words]
+///     [all] < collect < [n] < { |word: &str| word.len() } < [word] < each < [words]
+/// };
+/// assert_eq!(lengths.run("one three".split(' '))?, [3, 5]);
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
 #[ddq_op(outputs(x))]
-pub fn each<T>(items: Items<T>) -> impl Iterator<Item = T> {
-    items.0
+pub fn each<I: IntoIterator<IntoIter: Send>>(items: I) -> impl Iterator<Item = I::Item> {
+    items.into_iter()
 }
 
 /// Generates each message of `channel`, until all its senders are gone.

@@ -38,8 +38,10 @@ pub mod real;
 pub mod regex;
 mod scalar;
 mod source;
+mod split;
 pub mod stdin;
 pub mod str;
+mod stream;
 pub mod table;
 pub mod time;
 pub mod types;
@@ -51,5 +53,7 @@ pub use cloning::clone;
 pub use feed::{Items, each, receive};
 pub use order::{maximum, minimum, sort, sort_by};
 pub use publish::noop;
+pub use split::{Tile, chunks_mut, tiles_mut};
+pub use stream::{batch, collect, enumerate, flatten, group_by, join, window};
 #[doc(hidden)]
 pub use wait::STOP_SIGNAL;

@@ -288,6 +288,7 @@ impl Draft {
     /// # Safety
     /// `kernel` keeps to `signature`, and each port has the type that the kernel expects there,
     /// which is `Sync` if it is borrowed. A wrong number of ports is only a load error.
+    /// What the kernel has captured outlives this draft and all that is made from it.
     #[inline]
     pub unsafe fn operator<K: Kernel>(
         &mut self,
@@ -299,11 +300,12 @@ impl Draft {
         let same = |known: &Operator| {
             size_of::<K>() == 0
                 && std::ptr::eq(known.signature, signature)
-                && matches!(&known.body, Body::Kernel(known) if (&**known as &dyn std::any::Any).is::<K>())
+                && matches!(&known.body, Body::Kernel(known) if known.code_id() == typeid::of::<K>())
         };
         let operator = intern(&mut self.operators, same, || Operator {
             signature,
-            body: Body::Kernel(Arc::new(kernel)),
+            // SAFETY: the caller vouches for what it borrows.
+            body: Body::Kernel(unsafe { crate::operator::kernel::erase(Arc::new(kernel)) }),
         });
         self.basic_node(operator, signature, ports, origin)
     }

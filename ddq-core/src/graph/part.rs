@@ -1,6 +1,6 @@
 //! Parts of a storage, whose writers may fire at the same time.
 
-use std::any::Any;
+use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -117,7 +117,9 @@ impl Draft {
         let Body::Kernel(kernel) = &self.operator_of(node).body else {
             return None;
         };
-        Some((&**kernel as &dyn Any).downcast_ref::<InPart>()?.part)
+        // SAFETY: it has the identity of `InPart`, which has no lifetimes.
+        (kernel.code_id() == TypeId::of::<InPart>())
+            .then(|| unsafe { (*Arc::as_ptr(kernel).cast::<InPart>()).part })
     }
 }
 

@@ -29,7 +29,7 @@ use crate::operator::value::ValueType;
 /// # Safety
 /// An implementation must keep to this table, and to the [`Signature`](crate::operator::signature::Signature) that
 /// it is paired with: it skips, keeps its inputs or reports done only if that says so.
-pub unsafe trait Kernel: std::any::Any + Send + Sync {
+pub unsafe trait Kernel: Send + Sync {
     /// Fires once.
     ///
     /// # Safety
@@ -103,6 +103,11 @@ pub unsafe trait Kernel: std::any::Any + Send + Sync {
         unreachable!("only an operator that `combines` has states to merge")
     }
 
+    /// The identity of its type, whatever that borrows. No implementation overrides this.
+    fn code_id(&self) -> std::any::TypeId {
+        typeid::of::<Self>()
+    }
+
     /// Itself, if its firings are trips.
     fn remote(&self) -> Option<&dyn crate::engine::Remote> {
         None
@@ -111,6 +116,16 @@ pub unsafe trait Kernel: std::any::Any + Send + Sync {
 
 /// A firing that [`Kernel::start`] has begun.
 pub type Firing<'a> = Pin<Box<dyn Future<Output = Outcome> + Send + 'a>>;
+
+/// `kernel` without its type, and without the lifetimes in that.
+///
+/// # Safety
+/// What it has captured outlives every clone of the result, and the values that it is fired on
+/// outlive the run.
+pub(crate) unsafe fn erase<'a>(kernel: Arc<dyn Kernel + 'a>) -> Arc<dyn Kernel> {
+    // SAFETY: the two types differ only in the lifetime, which the caller vouches for.
+    unsafe { std::mem::transmute(kernel) }
+}
 
 /// What a firing did. Combine with `|`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

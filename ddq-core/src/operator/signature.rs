@@ -34,6 +34,8 @@ pub struct Signature {
     pub emits_at_end: bool,
     /// That emission is all it ever writes, so its outputs default to constants.
     pub writes_once: bool,
+    /// That last firing closes its state and may fail, so it is due also when the operator is abandoned.
+    pub closes: bool,
     /// It is a fold whose firings write nothing, and whose states [`Kernel::combine`](crate::kernel::Kernel::combine) merges.
     pub combines: bool,
     /// It passes input 2 to output 1 if input 1 is true, and otherwise to output 2 or nowhere.
@@ -147,6 +149,7 @@ impl Signature {
         can_fail: false,
         emits_at_end: false,
         writes_once: false,
+        closes: false,
         combines: false,
         selects: false,
         foldable: false,

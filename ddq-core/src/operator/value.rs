@@ -2,6 +2,7 @@
 
 use std::alloc::Layout;
 use std::any::TypeId;
+use std::sync::Arc;
 
 /// What the scheduler must know to move and drop values of a type.
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +17,7 @@ pub struct ValueType {
 impl ValueType {
     /// The type `T`, not known to be `Copy`.
     #[inline]
-    pub fn of<T: Send + 'static>() -> Self {
+    pub fn of<T: Send>() -> Self {
         unsafe fn drop<T>(value: *mut u8) {
             // SAFETY: the caller passes a `T` that nothing uses afterwards.
             unsafe { value.cast::<T>().drop_in_place() }
@@ -25,14 +26,14 @@ impl ValueType {
             layout: Layout::new::<T>(),
             drop: std::mem::needs_drop::<T>().then_some(drop::<T>),
             copy: false,
-            id: TypeId::of::<T>(),
+            id: typeid::of::<T>(),
             name: std::any::type_name::<T>(),
         }
     }
 
     /// The type `T`, known to be `Copy`.
     #[inline]
-    pub fn of_copy<T: Copy + Send + 'static>() -> Self {
+    pub fn of_copy<T: Copy + Send>() -> Self {
         Self {
             copy: true,
             ..Self::of::<T>()
@@ -44,7 +45,7 @@ impl ValueType {
         Self { name, ..self }
     }
 
-    /// The Rust type's identity.
+    /// The Rust type's identity, which ignores lifetimes.
     #[inline]
     pub fn id(&self) -> TypeId {
         self.id
@@ -103,22 +104,43 @@ enum Stored {
     /// A `Copy` value of at most eight bytes.
     Word(std::mem::MaybeUninit<u64>),
     Boxed {
-        value: std::sync::Arc<dyn Send + Sync>,
-        remake: Option<unsafe fn(*const u8, *mut u8)>,
+        value: Arc<dyn Send + Sync>,
+        remake: Option<Remake>,
     },
 }
+
+/// Clones a value into empty room.
+type Remake = unsafe fn(*const u8, *mut u8);
 
 impl Value {
     /// A literal, which each run that consumes it makes anew.
     pub fn literal<T: Clone + Send + Sync + 'static>(value: T) -> Self {
+        // SAFETY: it borrows nothing.
+        unsafe { Self::scoped_literal(value) }
+    }
+
+    /// # Safety
+    /// What `value` borrows outlives every clone of the result.
+    pub(crate) unsafe fn scoped_literal<T: Clone + Send + Sync>(value: T) -> Self {
         unsafe fn remake<T: Clone>(from: *const u8, to: *mut u8) {
             // SAFETY: `from` is the stored `T` and `to` is room for one.
             unsafe { to.cast::<T>().write((*from.cast::<T>()).clone()) }
         }
-        Self(Stored::Boxed {
-            value: std::sync::Arc::new(value),
-            remake: Some(remake::<T>),
-        })
+        // SAFETY: the contract is the same.
+        unsafe { Self::boxed(Arc::new(value), Some(remake::<T>)) }
+    }
+
+    /// # Safety
+    /// As for [`scoped_literal`](Self::scoped_literal).
+    pub(crate) unsafe fn scoped_lent<T: Send + Sync>(value: T) -> Self {
+        // SAFETY: the contract is the same.
+        unsafe { Self::boxed(Arc::new(value), None) }
+    }
+
+    unsafe fn boxed(value: Arc<dyn Send + Sync + '_>, remake: Option<Remake>) -> Self {
+        // SAFETY: the two types differ only in the lifetime, which the callers vouch for.
+        let value: Arc<dyn Send + Sync> = unsafe { std::mem::transmute(value) };
+        Self(Stored::Boxed { value, remake })
     }
 
     /// A literal of a `Copy` type. A small one needs no allocation.
@@ -176,10 +198,8 @@ impl Value {
 
     /// A value that runs may only borrow, unless its type is `Copy`.
     pub fn lent<T: Send + Sync + 'static>(value: T) -> Self {
-        Self(Stored::Boxed {
-            value: std::sync::Arc::new(value),
-            remake: None,
-        })
+        // SAFETY: it borrows nothing.
+        unsafe { Self::scoped_lent(value) }
     }
 
     /// Where the value is, for as long as `self` stays where it is.
@@ -187,7 +207,7 @@ impl Value {
     pub fn as_ptr(&self) -> *const u8 {
         match &self.0 {
             Stored::Word(word) => word.as_ptr().cast(),
-            Stored::Boxed { value, .. } => std::sync::Arc::as_ptr(value).cast(),
+            Stored::Boxed { value, .. } => Arc::as_ptr(value).cast(),
         }
     }
 

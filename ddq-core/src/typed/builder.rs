@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Connects, Graph, IntoOp, Invariant, Placed, Shape, Terminals, Yields, value_type};
+use super::{
+    Body, Borrows, Connects, Graph, IntoOp, Invariant, Placed, Shape, Terminals, Yields, value_type,
+};
 use crate::graph::draft::{Draft, ObjectId, OriginId, Ports, Whence};
 use crate::graph::rules::Repetition;
 use crate::operator::error::Problem;
@@ -47,7 +49,20 @@ pub struct Borrowed<T>(pub(super) Object<T>);
 ///
 /// Rules that depend on the graph's shape are checked by [`Graph::check`] or the first run. Their
 /// errors point at the lines that called the builder.
-pub struct Builder(Wires);
+///
+/// ```
+/// use ddq_core::Builder;
+///
+/// let weights = [3, 5, 7];
+/// let mut b = Builder::new();
+/// let start = b.object::<i32>();
+/// let end = weights.iter().fold(start, |x, weight| b.map(move |x: i32| x * weight, x));
+/// assert_eq!(b.finish(start, end).run(2)?, 210);
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
+///
+/// `S` says what the graph [`Borrows`].
+pub struct Builder<S = Borrows<'static>>(Wires, PhantomData<S>);
 
 /// A builder's insides, where the traits that connect objects can reach them.
 pub struct Wires {
@@ -63,14 +78,26 @@ pub struct Wires {
 
 impl Wires {
     #[inline]
-    pub(super) fn push<T: Send + 'static>(&mut self, object: Object<T>) {
+    #[track_caller]
+    pub(super) fn object<T: Send>(&mut self) -> Object<T> {
+        self.caller = Location::caller();
+        let origin = self.origin_id();
+        Object {
+            id: self.draft.object(value_type::<T>(), origin),
+            builder: self.id,
+            ty: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(super) fn push<T: Send>(&mut self, object: Object<T>) {
         let id = self.own(object);
         self.pending.push(id);
     }
 
     /// An object of this draft with the type `T`, whichever builder `object` came from.
     #[inline]
-    fn own<T: Send + 'static>(&mut self, object: Object<T>) -> ObjectId {
+    fn own<T: Send>(&mut self, object: Object<T>) -> ObjectId {
         if object.builder == self.id {
             object.id
         } else {
@@ -111,13 +138,13 @@ impl Wires {
     }
 }
 
-impl Default for Builder {
+impl Default for Builder<Borrows<'_>> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl std::fmt::Debug for Builder {
+impl<S> std::fmt::Debug for Builder<S> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Builder")
             .field("operators", &self.0.draft.nodes.len())
@@ -125,7 +152,7 @@ impl std::fmt::Debug for Builder {
     }
 }
 
-impl Builder {
+impl<'s> Builder<Borrows<'s>> {
     /// An empty graph.
     pub fn new() -> Self {
         Self::with_capacity(0)
@@ -140,38 +167,36 @@ impl Builder {
             .objects
             .reserve(operators.saturating_add(operators / 8));
         draft.ports.reserve(operators.saturating_mul(3));
-        Self(Wires {
-            draft,
-            id: NEXT.fetch_add(1, Ordering::Relaxed),
-            pending: Vec::new(),
-            caller: Location::caller(),
-            known: [None; 16],
-        })
+        Self(
+            Wires {
+                draft,
+                id: NEXT.fetch_add(1, Ordering::Relaxed),
+                pending: Vec::new(),
+                caller: Location::caller(),
+                known: [None; 16],
+            },
+            PhantomData,
+        )
     }
 
     /// A new object with no value: a parameter, or an output to [`connect`](Self::connect) later.
     #[inline]
     #[track_caller]
-    pub fn object<T: Send + 'static>(&mut self) -> Object<T> {
-        self.0.caller = Location::caller();
-        let origin = self.0.origin_id();
-        Object {
-            id: self.0.draft.object(value_type::<T>(), origin),
-            builder: self.0.id,
-            ty: PhantomData,
-        }
+    pub fn object<T: Send>(&mut self) -> Object<T> {
+        self.0.object()
     }
 
     /// A constant, like a literal: a run that takes it by value gets a clone of its own.
     #[inline]
     #[track_caller]
-    pub fn constant<T: Clone + Send + Sync + 'static>(&mut self, value: T) -> Object<T> {
-        self.holding(super::literal::value_of(value))
+    pub fn constant<T: Clone + Send + Sync + 's>(&mut self, value: T) -> Object<T> {
+        // SAFETY: the graph lives no longer than `'s`.
+        self.holding(unsafe { super::literal::value_of(value) })
     }
 
     /// A consumable object that starts each run with a clone of `value`: the start of a loop.
     #[track_caller]
-    pub fn initial<T: Clone + Send + Sync + 'static>(&mut self, value: T) -> Object<T> {
+    pub fn initial<T: Clone + Send + Sync + 's>(&mut self, value: T) -> Object<T> {
         let object = self.constant(value);
         self.consumable(object, true);
         object
@@ -179,8 +204,9 @@ impl Builder {
 
     /// A constant that all runs borrow, so it need not be `Clone`.
     #[track_caller]
-    pub fn lend<T: Send + Sync + 'static>(&mut self, value: T) -> Object<T> {
-        self.holding(Value::lent(value))
+    pub fn lend<T: Send + Sync + 's>(&mut self, value: T) -> Object<T> {
+        // SAFETY: the graph lives no longer than `'s`.
+        self.holding(unsafe { Value::scoped_lent(value) })
     }
 
     /// Adds an operator, and returns a new object for each of its outputs.
@@ -191,14 +217,14 @@ impl Builder {
     #[track_caller]
     pub fn add<I, O, How, Outputs>(
         &mut self,
-        op: impl IntoOp<I, O, How>,
+        op: impl IntoOp<I, O, How, Body: Body<Keeps: 's>>,
         inputs: impl Connects<I>,
     ) -> Outputs
     where
         O: Yields<Outputs>,
         Outputs: Connects<O> + Copy,
     {
-        let outputs = O::make(self);
+        let outputs = O::make(&mut self.0);
         self.connect(op, inputs, outputs);
         outputs
     }
@@ -208,7 +234,7 @@ impl Builder {
     #[track_caller]
     pub fn map<I, T: Send + 'static, How>(
         &mut self,
-        op: impl IntoOp<I, (T,), How>,
+        op: impl IntoOp<I, (T,), How, Body: Body<Keeps: 's>>,
         inputs: impl Connects<I>,
     ) -> Object<T> {
         self.add(op, inputs)
@@ -219,7 +245,7 @@ impl Builder {
     #[track_caller]
     pub fn connect<I, O, How>(
         &mut self,
-        op: impl IntoOp<I, O, How>,
+        op: impl IntoOp<I, O, How, Body: Body<Keeps: 's>>,
         inputs: impl Connects<I>,
         outputs: impl Connects<O>,
     ) -> Instance<'_> {
@@ -235,7 +261,8 @@ impl Builder {
             outputs,
             after: &[],
         };
-        // SAFETY: `Connects` gave objects of this draft with the types `I` and `O`.
+        // SAFETY: `Connects` gave objects of this draft with the types `I` and `O`, and the graph
+        // lives no longer than `'s`.
         let placed = unsafe { op.place(&mut wires.draft, ports, origin) };
         Instance {
             wires,
@@ -246,28 +273,28 @@ impl Builder {
 
     /// `a ~ b`: gives two objects one storage.
     #[track_caller]
-    pub fn share<T: Send + 'static>(&mut self, a: Object<T>, b: Object<T>) {
+    pub fn share<T: Send>(&mut self, a: Object<T>, b: Object<T>) {
         let (a, b) = (self.own(a), self.own(b));
         self.0.draft.share(a, b);
     }
 
     /// Lets a consumable object queue up to `depth` values.
     #[track_caller]
-    pub fn depth<T: Send + 'static>(&mut self, object: Object<T>, depth: u32) {
+    pub fn depth<T: Send>(&mut self, object: Object<T>, depth: u32) {
         let id = self.own(object);
         self.0.draft.set_depth(id, depth);
     }
 
     /// Makes an object consumable, or a constant, whatever its default.
     #[track_caller]
-    pub fn consumable<T: Send + 'static>(&mut self, object: Object<T>, consumable: bool) {
+    pub fn consumable<T: Send>(&mut self, object: Object<T>, consumable: bool) {
         let id = self.own(object);
         self.0.draft.set_consumable(id, consumable);
     }
 
     /// Names an object in errors.
     #[track_caller]
-    pub fn name<T: Send + 'static>(&mut self, object: Object<T>, name: impl Into<String>) {
+    pub fn name<T: Send>(&mut self, object: Object<T>, name: impl Into<String>) {
         let id = self.own(object);
         let origin = Origin {
             name: name.into().into(),
@@ -281,7 +308,7 @@ impl Builder {
     /// That is known already for primitives, and for any type that a `#[ddq_op]` function in the
     /// graph names in its signature.
     #[track_caller]
-    pub fn copyable<T: Copy + Send + 'static>(&mut self, object: Object<T>) {
+    pub fn copyable<T: Copy + Send>(&mut self, object: Object<T>) {
         let id = self.own(object);
         self.0.draft.refine(id, ValueType::of_copy::<T>());
     }
@@ -292,7 +319,7 @@ impl Builder {
         mut self,
         parameters: P,
         results: R,
-    ) -> Graph<P::Shown, R::Shown>
+    ) -> Graph<P::Shown, R::Shown, Borrows<'s>>
     where
         P::Shown: Shape<P::List>,
         R::Shown: Shape<R::List> + Send,
@@ -308,7 +335,7 @@ impl Builder {
 
     #[inline]
     #[track_caller]
-    fn holding<T: Send + 'static>(&mut self, value: Value) -> Object<T> {
+    fn holding<T: Send>(&mut self, value: Value) -> Object<T> {
         let object = self.object::<T>();
         // SAFETY: each caller makes the value from a `T`.
         unsafe { self.0.draft.set_value(object.id, value) };
@@ -324,7 +351,7 @@ impl Builder {
     }
 
     #[track_caller]
-    fn own<T: Send + 'static>(&mut self, object: Object<T>) -> ObjectId {
+    fn own<T: Send>(&mut self, object: Object<T>) -> ObjectId {
         self.begin().own(object)
     }
 }
@@ -366,7 +393,7 @@ impl Instance<'_> {
     }
 
     /// Makes it wait for `object` as well as for its inputs.
-    pub fn after<T: Send + 'static>(self, object: Object<T>) -> Self {
+    pub fn after<T: Send>(self, object: Object<T>) -> Self {
         let object = self.wires.own(object);
         let Wires { draft, pending, .. } = &mut *self.wires;
         for node in self.placed.nodes() {

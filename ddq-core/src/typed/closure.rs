@@ -9,8 +9,8 @@ use crate::operator::signature::{Access, Fill, Input, Output, Signature};
 
 /// The `How` of [`IntoOp`] for a closure.
 ///
-/// `Ways` has a [`ByValue`] or [`ByReference`] for each parameter. It is inferred if the types of
-/// both the parameters and the objects are known; a macro that gives it needs only one of the two.
+/// `Ways` has a [`ByValue`] or [`ByReference`] for each parameter, inferred from the types of the
+/// parameters and the objects.
 pub struct Closure<Ways, Parameters, Returned>(PhantomData<(Ways, Parameters, Returned)>);
 
 /// A closure's parameter is the value.
@@ -27,7 +27,7 @@ pub enum ByReference {}
     message = "this object is `{T}`, but the closure takes `{Self}`",
     note = "a closure reads a `T` as `T`, or as `&T` if it is `Sync`"
 )]
-pub unsafe trait Reads<T, Way>: 'static {
+pub unsafe trait Reads<T, Way> {
     /// How it reads.
     const ACCESS: Access;
     /// The parameter with the lifetime of one firing.
@@ -55,7 +55,7 @@ macro_rules! reads {
 }
 
 reads! {
-    [T: Send + 'static] T, T, T, ByValue, Take, take;
+    [T: Send] T, T, T, ByValue, Take, take;
     [T: Send + Sync] &'static T, &'a T, T, ByReference, Borrow, borrow;
     [T: Send + Sync] &'static [T], &'a [T], Vec<T>, ByReference, View, view;
     [] &'static str, &'a str, String, ByReference, View, view_str;
@@ -68,7 +68,7 @@ reads! {
 #[diagnostic::on_unimplemented(
     message = "the closure returns `{Self}`, which does not fit the outputs `{O}`"
 )]
-pub unsafe trait Returns<O>: 'static {
+pub unsafe trait Returns<O> {
     /// The outputs.
     const OUTPUTS: &'static [Output];
 
@@ -83,7 +83,7 @@ const FRESH: Output = Output {
 };
 
 // SAFETY: the value is the only output.
-unsafe impl<T: Send + 'static> Returns<(T,)> for T {
+unsafe impl<T: Send> Returns<(T,)> for T {
     const OUTPUTS: &'static [Output] = &[FRESH];
 
     #[inline(always)]
@@ -97,7 +97,7 @@ macro_rules! returns {
     (1; $($one:tt)*) => {};
     ($n:tt; $(($t:ident $_u:ident $_v:ident $i:tt))*) => {
         // SAFETY: each field is the output of its index.
-        unsafe impl<$($t: Send + 'static),*> Returns<Self> for ($($t,)*) {
+        unsafe impl<$($t: Send),*> Returns<Self> for ($($t,)*) {
             const OUTPUTS: &'static [Output] = &[FRESH; $n];
 
             #[inline(always)]
@@ -128,10 +128,10 @@ macro_rules! closure {
     (@ $n:tt [$($e:ident)?] $closure:ty, $returned:ty, $can_fail:tt, |$this:ident| $function:expr,
         |$value:ident, $context:ident| $unwrap:expr; $(($t:ident $p:ident $way:ident $i:tt))*) => {
         // SAFETY: `Reads` and `Returns` keep to the signature that is made from them below.
-        unsafe impl<F, O: 'static, R: Returns<O>, $($e: Into<Cause> + 'static,)? $($t: 'static, $way: 'static, $p: Reads<$t, $way>),*>
+        unsafe impl<F, O, R: Returns<O>, $($e: Into<Cause>,)? $($t, $way, $p: Reads<$t, $way>),*>
             Kernel for Code<$closure, (($(($t, $p, $way),)*), O, $returned, [(); $can_fail as usize])>
         where
-            F: for<'a> Fn($($p::During<'a>),*) -> $returned + Send + Sync + 'static,
+            F: for<'a> Fn($($p::During<'a>),*) -> $returned + Send + Sync,
         {
             #[inline]
             unsafe fn fire(&self, _: *mut u8, ports: &[*mut u8], $context: &mut Context) -> Outcome {
@@ -146,13 +146,13 @@ macro_rules! closure {
             }
         }
 
-        impl<F, O: 'static, R: Returns<O>, $($e: Into<Cause> + 'static,)? $($t: 'static, $way: 'static, $p: Reads<$t, $way>),*>
+        impl<F, O, R: Returns<O>, $($e: Into<Cause>,)? $($t, $way, $p: Reads<$t, $way>),*>
             IntoOp<($($t,)*), O, Closure<($($way,)*), ($($p,)*), ($returned, [(); $can_fail as usize])>> for $closure
         where
             F: Fn($($p),*) -> $returned,
-            F: for<'a> Fn($($p::During<'a>),*) -> $returned + Send + Sync + 'static,
+            F: for<'a> Fn($($p::During<'a>),*) -> $returned + Send + Sync,
         {
-            type Body = Shared<Code<$closure, (($(($t, $p, $way),)*), O, $returned, [(); $can_fail as usize])>>;
+            type Body = Shared<Code<$closure, (($(($t, $p, $way),)*), O, $returned, [(); $can_fail as usize])>, F>;
 
             fn into_op(self) -> Op<($($t,)*), O, Self::Body> {
                 let signature = const {

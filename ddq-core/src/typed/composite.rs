@@ -1,7 +1,7 @@
 //! A graph as an operator.
 
-use std::any::{Any, TypeId};
 use std::cell::RefCell;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{Body, Graph, IntoOp, Op, Placed, Shape};
@@ -11,9 +11,14 @@ use crate::operator::signature::{Access, Fill, Signature};
 use crate::registry::Code;
 use crate::sweep::Turn;
 
-/// The body of an operator that is a graph.
-#[derive(Clone)]
-pub struct Composite(Callee);
+/// The body of an operator that is a graph, which borrows what `S` says.
+pub struct Composite<S = ()>(Callee, PhantomData<fn() -> S>);
+
+impl<S> Clone for Composite<S> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
 
 static UNNAMED: Signature = Signature {
     name: "graph",
@@ -31,17 +36,27 @@ thread_local! {
 
 impl Composite {
     /// The graph that the function `make` returns. It is made only when it is needed.
-    pub fn named<A, R, F>(name: &'static str, make: F) -> Self
+    ///
+    /// # Safety
+    /// `make` is a function, and so captures nothing. `I` and `O` are the operator's ports: a
+    /// draft compares their types with the graph's too, but cannot see lifetimes.
+    pub unsafe fn named<'a, I, O, A: Shape<I>, R: Shape<O>, F>(name: &'static str, make: F) -> Self
     where
-        F: Fn() -> Graph<A, R> + Any + Send + Sync,
+        F: Fn() -> Graph<A, R> + Send + Sync + 'a,
     {
-        Self(Callee {
-            key: CalleeKey::Type(TypeId::of::<F>()),
+        type Make<'a> = Arc<dyn Fn() -> Arc<Draft> + Send + Sync + 'a>;
+        let make: Make<'a> = Arc::new(move || make().draft().clone());
+        let callee = Callee {
+            key: CalleeKey::Type(typeid::of::<F>()),
             name: name.into(),
-            make: Arc::new(move || make().draft().clone()),
-        })
+            // SAFETY: the lifetime is that of its ports' types, and it holds no value of those.
+            make: unsafe { std::mem::transmute::<Make<'a>, Make<'static>>(make) },
+        };
+        Self(callee, PhantomData)
     }
+}
 
+impl<S> Composite<S> {
     /// Makes the graph, unless that is what led here.
     fn make_unless_recursive(&self) -> Option<Arc<Draft>> {
         struct Leave;
@@ -59,7 +74,9 @@ impl Composite {
     }
 }
 
-impl Body for Composite {
+impl<S> Body for Composite<S> {
+    type Keeps = S;
+
     unsafe fn place(
         &self,
         signature: &'static Signature,
@@ -86,25 +103,31 @@ impl Body for Composite {
     #[inline(always)]
     unsafe fn step(&self, _: &mut Turn, _: usize, _: &[*mut u8], _: usize) {}
 
-    fn erase(&self) -> Code {
+    fn erase(&self) -> Code
+    where
+        Self: 'static,
+    {
         Code::Graph(self.0.clone())
     }
 }
 
-impl<I, O, A: Shape<I>, R: Shape<O>> IntoOp<I, O, Composite> for &Graph<A, R> {
-    type Body = Composite;
+impl<I, O, A: Shape<I>, R: Shape<O>, S> IntoOp<I, O, Composite> for &Graph<A, R, S> {
+    type Body = Composite<S>;
 
-    fn into_op(self) -> Op<I, O, Composite> {
-        let body = Composite(Callee::of(UNNAMED.name, self.draft().clone()));
+    fn into_op(self) -> Op<I, O, Composite<S>> {
+        let body = Composite(
+            Callee::of(UNNAMED.name, self.scoped_draft().clone()),
+            PhantomData,
+        );
         // SAFETY: a draft checks the ports of a composite itself.
         unsafe { Op::new(&UNNAMED, body, &[], &[]) }
     }
 }
 
-impl<I, O, A: Shape<I>, R: Shape<O>> IntoOp<I, O, Composite> for Graph<A, R> {
-    type Body = Composite;
+impl<I, O, A: Shape<I>, R: Shape<O>, S> IntoOp<I, O, Composite> for Graph<A, R, S> {
+    type Body = Composite<S>;
 
-    fn into_op(self) -> Op<I, O, Composite> {
+    fn into_op(self) -> Op<I, O, Composite<S>> {
         IntoOp::<I, O, Composite>::into_op(&self)
     }
 }

@@ -1,7 +1,7 @@
-//! Which objects fit which ports in a [`Builder`].
+//! Which objects fit which ports in a [`Builder`](super::Builder).
 
 use super::builder::Wires;
-use super::{Anything, Borrowed, Builder, Object, Ref, Rest};
+use super::{Anything, Borrowed, Object, Ref, Rest};
 
 /// What can be connected to one entry of a list of ports: an object of its type, or a slice of
 /// objects for a variadic port.
@@ -18,7 +18,7 @@ pub unsafe trait Feeds<P> {
 }
 
 // SAFETY: one object of the port's type.
-unsafe impl<T: Send + 'static> Feeds<T> for Object<T> {
+unsafe impl<T: Send> Feeds<T> for Object<T> {
     #[inline]
     fn wire_into(self, wires: &mut Wires) {
         wires.push(self);
@@ -32,7 +32,7 @@ macro_rules! lists {
     )*};
     (@ [$($generics:tt)*] $list:ty, $port:ty) => {
         // SAFETY: the port takes any number of these.
-        unsafe impl<T: Send + 'static, $($generics)*> Feeds<$port> for $list {
+        unsafe impl<T: Send, $($generics)*> Feeds<$port> for $list {
             fn wire_into(self, wires: &mut Wires) {
                 self.iter().for_each(|&object| wires.push(object));
             }
@@ -68,27 +68,27 @@ unsafe impl<P, X: Feeds<P>> Connects<(P,)> for X {
     }
 }
 
-/// A list of outputs, for which [`Builder::add`] makes the objects `Objects`.
+/// A list of outputs, for which [`Builder::add`](super::Builder::add) makes the objects `Objects`.
 pub trait Yields<Objects> {
     #[doc(hidden)]
     #[track_caller]
-    fn make(builder: &mut Builder) -> Objects;
+    fn make(wires: &mut Wires) -> Objects;
 }
 
-impl<T: Send + 'static> Yields<Object<T>> for (T,) {
+impl<T: Send> Yields<Object<T>> for (T,) {
     #[inline]
-    fn make(builder: &mut Builder) -> Object<T> {
-        builder.object()
+    fn make(wires: &mut Wires) -> Object<T> {
+        wires.object()
     }
 }
 
-/// A parameter or result for [`Builder::finish`]: an [`Object`] or a [`Borrowed`] one.
+/// A parameter or result for [`Builder::finish`](super::Builder::finish): an [`Object`] or a [`Borrowed`] one.
 ///
 /// # Safety
 /// `object` has the type `Value`.
 pub unsafe trait Terminal {
     /// The object's type.
-    type Value: Send + 'static;
+    type Value: Send;
     /// How the graph's type shows it.
     type Shown;
 
@@ -97,7 +97,7 @@ pub unsafe trait Terminal {
 }
 
 // SAFETY: it is that object.
-unsafe impl<T: Send + 'static> Terminal for Object<T> {
+unsafe impl<T: Send> Terminal for Object<T> {
     type Value = T;
     type Shown = T;
 
@@ -107,7 +107,7 @@ unsafe impl<T: Send + 'static> Terminal for Object<T> {
 }
 
 // SAFETY: it is that object.
-unsafe impl<T: Send + Sync + 'static> Terminal for Borrowed<T> {
+unsafe impl<T: Send + Sync> Terminal for Borrowed<T> {
     type Value = T;
     type Shown = Ref<T>;
 
@@ -116,7 +116,7 @@ unsafe impl<T: Send + Sync + 'static> Terminal for Borrowed<T> {
     }
 }
 
-/// The parameters or results for [`Builder::finish`]: `()`, one [`Object`] or a tuple of them.
+/// The parameters or results for [`Builder::finish`](super::Builder::finish): `()`, one [`Object`] or a tuple of them.
 ///
 /// # Safety
 /// Only this crate implements it.
@@ -152,11 +152,11 @@ macro_rules! tuples {
             }
         }
 
-        impl<$($t: Send + 'static),*> Yields<($(Object<$t>,)*)> for ($($t,)*) {
+        impl<$($t: Send),*> Yields<($(Object<$t>,)*)> for ($($t,)*) {
             #[inline]
             #[allow(clippy::unused_unit)]
-            fn make(_builder: &mut Builder) -> ($(Object<$t>,)*) {
-                ($(_builder.object::<$t>(),)*)
+            fn make(_wires: &mut Wires) -> ($(Object<$t>,)*) {
+                ($(_wires.object::<$t>(),)*)
             }
         }
 

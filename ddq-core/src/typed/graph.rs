@@ -15,10 +15,53 @@ use crate::program::Program;
 
 /// A graph with parameters `A` and results `R`, each `()`, one type or a tuple.
 ///
-/// A borrowed parameter is marked [`Ref`](crate::Ref). A graph is checked and planned on first use.
-/// It runs many times, from many threads at once, and its clones share the plan.
+/// A graph is checked and planned on first use. It runs many times, from many threads at once, and
+/// its clones share the plan.
+///
+/// ```
+/// use ddq_core::{Graph, ddq};
+///
+/// let area: Graph<(u32, u32), u32> = ddq! {
+///     [area] < newop < [width height]
+///     [area] < { |w, h| w * h } < [width height]
+/// };
+/// assert_eq!(area.run((3, 4))?, 12);
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
+///
+/// `S` says what the graph [`Borrows`]. It is inferred, and `Graph<A, R>` borrows nothing.
 #[must_use = "a graph does nothing until it is run"]
-pub struct Graph<A, R> {
+pub struct Graph<A, R, S = Borrows<'static>> {
+    runner: Runner<A, R>,
+    scope: PhantomData<S>,
+}
+
+/// In a [`Graph`]'s type, how long the references that it has captured last.
+///
+/// ```
+/// use ddq_core::{Borrows, Graph, ddq};
+///
+/// fn look_up(names: &[String]) -> Graph<usize, &str, Borrows<'_>> {
+///     ddq! { [name] < newop < [id]  [name] < { |id: usize| names[id].as_str() } < [id] }
+/// }
+///
+/// let names = ["Ada".to_owned(), "Grace".to_owned()];
+/// assert_eq!(look_up(&names).run(1)?, "Grace");
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Borrows<'a>(PhantomData<&'a ()>);
+
+// What a graph has captured may use its references when it is dropped. This makes rustc know.
+impl Drop for Borrows<'_> {
+    fn drop(&mut self) {}
+}
+
+/// What a [`Graph`] dereferences to, for running one that has a [`Ref`](crate::Ref) parameter.
+///
+/// A `Ref` is not `Send`, so for such a graph the search for `run` goes on to this type. All others
+/// take exactly their parameters, which lets rustc infer those from the arguments and coerce them.
+pub struct Runner<A, R> {
     inner: Arc<Inner>,
     types: Invariant<(A, R)>,
 }
@@ -30,11 +73,12 @@ struct Inner {
     result_offsets: &'static [usize],
 }
 
-impl<A, R> Graph<A, R> {
+impl<A, R, S> Graph<A, R, S> {
     /// Marks the parameters and results of `draft`, and finishes it.
     ///
     /// # Safety
     /// `draft` has none yet. `parameters` have the types `I` and `results` the types `O`.
+    /// What it has captured lives as long as `S`.
     #[doc(hidden)]
     pub unsafe fn from_draft<I, O>(
         mut draft: Draft,
@@ -49,37 +93,100 @@ impl<A, R> Graph<A, R> {
             draft.parameter(object, borrowed);
         }
         results.iter().for_each(|&object| draft.result(object));
+        Self::new(draft, A::OFFSETS, R::OFFSETS)
+    }
+
+    fn new(
+        draft: Draft,
+        parameter_offsets: &'static [usize],
+        result_offsets: &'static [usize],
+    ) -> Self {
+        let inner = Arc::new(Inner {
+            draft: draft.finish(),
+            program: OnceLock::new(),
+            parameter_offsets,
+            result_offsets,
+        });
+        let types = PhantomData;
         Self {
-            inner: Arc::new(Inner {
-                draft: draft.finish(),
-                program: OnceLock::new(),
-                parameter_offsets: A::OFFSETS,
-                result_offsets: R::OFFSETS,
-            }),
-            types: PhantomData,
+            runner: Runner { inner, types },
+            scope: PhantomData,
         }
     }
 
+    /// The graph as written. No clone of it may outlive `S`.
+    pub(super) fn scoped_draft(&self) -> &Arc<Draft> {
+        &self.inner.draft
+    }
+
+    /// Checks and plans the graph without running it.
+    ///
+    /// # Errors
+    /// An error of kind [`ErrorKind::Load`] lists every rule that the graph breaks.
+    pub fn check(&self) -> Result<(), Error> {
+        self.inner.program().map(drop)
+    }
+
+    /// The graph as written, ready to be drawn in DOT or Mermaid.
+    ///
+    /// # Errors
+    /// Those of [`check`](Self::check).
+    pub fn diagram(&self) -> Result<Diagram, Error> {
+        Ok(self.inner.program()?.diagram())
+    }
+
+    /// The bounds that the costs in `machine` set on its speed. For measured costs, see
+    /// [`Recording::analyze`](crate::observe::Recording::analyze).
+    ///
+    /// # Errors
+    /// Those of [`check`](Self::check).
+    pub fn analyze(&self, machine: &Machine) -> Result<Analysis, Error> {
+        Ok(self.inner.program()?.analyze(machine))
+    }
+
+    /// A warning for each pair of conflicting effects that nothing orders, and for each use after a free.
+    ///
+    /// # Errors
+    /// Those of [`check`](Self::check).
+    pub fn warnings(&self) -> Result<Vec<String>, Error> {
+        let warnings = self.inner.program()?.warnings();
+        Ok(warnings.iter().map(Problem::to_string).collect())
+    }
+}
+
+impl<A: Send, R, S> Graph<A, R, S> {
+    /// Runs the graph to its end, and returns the last value of each result.
+    ///
+    /// # Errors
+    /// The graph breaks a rule, an operator fails, the run deadlocks, or a result is never written.
+    pub fn run(&self, arguments: A) -> Result<R, Error> {
+        self.runner.run(arguments)
+    }
+
+    /// The same as [`run`](Self::run), with settings.
+    ///
+    /// # Errors
+    /// Those of `run`, or the run is cancelled or takes too long.
+    pub fn run_with(&self, arguments: A, options: &Options) -> Result<R, Error> {
+        self.runner.run_with(arguments, options)
+    }
+}
+
+// Only a graph that borrows nothing lets its insides out.
+impl<A, R> Graph<A, R> {
     /// A graph that takes the same arguments and has no results.
     ///
     /// # Safety
-    /// `draft` has the parameters of this graph, and no results.
+    /// `draft` has the parameters of this graph and no results, and borrows nothing.
     pub(super) unsafe fn with_draft(&self, draft: Draft) -> Graph<A, ()> {
-        Graph {
-            inner: Arc::new(Inner {
-                draft: draft.finish(),
-                program: OnceLock::new(),
-                parameter_offsets: self.inner.parameter_offsets,
-                result_offsets: &[],
-            }),
-            types: PhantomData,
-        }
+        Graph::new(draft, self.inner.parameter_offsets, &[])
     }
 
     /// The same graph, after [`Draft::set_lenient`].
     #[doc(hidden)]
     pub fn lenient(mut self) -> Self {
-        let inner = Arc::get_mut(&mut self.inner).expect("the graph has not been shared yet");
+        let inner =
+            Arc::get_mut(&mut self.runner.inner).expect("the graph has not been shared yet");
         Arc::make_mut(&mut inner.draft).set_lenient();
         self
     }
@@ -93,48 +200,30 @@ impl<A, R> Graph<A, R> {
     /// The plan, which is made on the first call.
     #[doc(hidden)]
     pub fn program(&self) -> Result<&Program, Error> {
-        let plan = || Program::new(self.inner.draft.clone());
-        (self.inner.program.get_or_init(plan).as_ref()).map_err(Error::clone)
+        self.inner.program()
     }
+}
 
-    /// Checks and plans the graph without running it.
+impl Inner {
+    fn program(&self) -> Result<&Program, Error> {
+        let plan = || Program::new(self.draft.clone());
+        (self.program.get_or_init(plan).as_ref()).map_err(Error::clone)
+    }
+}
+
+impl<A, R, S> std::ops::Deref for Graph<A, R, S> {
+    type Target = Runner<A, R>;
+
+    fn deref(&self) -> &Runner<A, R> {
+        &self.runner
+    }
+}
+
+impl<A, R> Runner<A, R> {
+    /// [`Graph::run`], with a reference for each [`Ref`](crate::Ref).
     ///
     /// # Errors
-    /// An error of kind [`ErrorKind::Load`] lists every rule that the graph breaks.
-    pub fn check(&self) -> Result<(), Error> {
-        self.program().map(drop)
-    }
-
-    /// The graph as written, ready to be drawn in DOT or Mermaid.
-    ///
-    /// # Errors
-    /// Those of [`check`](Self::check).
-    pub fn diagram(&self) -> Result<Diagram, Error> {
-        Ok(self.program()?.diagram())
-    }
-
-    /// The bounds that the costs in `machine` set on its speed. For measured costs, see
-    /// [`Recording::analyze`](crate::observe::Recording::analyze).
-    ///
-    /// # Errors
-    /// Those of [`check`](Self::check).
-    pub fn analyze(&self, machine: &Machine) -> Result<Analysis, Error> {
-        Ok(self.program()?.analyze(machine))
-    }
-
-    /// A warning for each pair of conflicting effects that nothing orders, and for each use after a free.
-    ///
-    /// # Errors
-    /// Those of [`check`](Self::check).
-    pub fn warnings(&self) -> Result<Vec<String>, Error> {
-        let warnings = self.program()?.warnings();
-        Ok(warnings.iter().map(Problem::to_string).collect())
-    }
-
-    /// Runs the graph to its end, and returns the last value of each result.
-    ///
-    /// # Errors
-    /// The graph breaks a rule, an operator fails, the run deadlocks, or a result is never written.
+    /// Those of [`Graph::run`].
     pub fn run(&self, arguments: impl Arguments<A>) -> Result<R, Error> {
         self.run_with(arguments, &Options::new())
     }
@@ -142,9 +231,9 @@ impl<A, R> Graph<A, R> {
     /// The same as [`run`](Self::run), with settings.
     ///
     /// # Errors
-    /// Those of `run`, or the run is cancelled or takes too long.
+    /// Those of [`Graph::run_with`].
     pub fn run_with<X: Arguments<A>>(&self, arguments: X, options: &Options) -> Result<R, Error> {
-        let program = self.program()?;
+        let program = self.inner.program()?;
         check_slices(program, X::SLICES)?;
         let (parameters, results) = (self.inner.parameter_offsets, self.inner.result_offsets);
         let mut ports = [std::ptr::null_mut(); 2 * MAX_PORTS];
@@ -190,16 +279,23 @@ fn check_slices(program: &Program, slices: u32) -> Result<(), Error> {
     }
 }
 
-impl<A, R> Clone for Graph<A, R> {
+impl<A, R, S> Clone for Graph<A, R, S> {
     fn clone(&self) -> Self {
+        let (inner, types) = (self.inner.clone(), PhantomData);
         Self {
-            inner: self.inner.clone(),
-            types: PhantomData,
+            runner: Runner { inner, types },
+            scope: PhantomData,
         }
     }
 }
 
-impl<A, R> std::fmt::Debug for Graph<A, R> {
+impl<A, R, S> std::fmt::Debug for Graph<A, R, S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.runner.fmt(f)
+    }
+}
+
+impl<A, R> std::fmt::Debug for Runner<A, R> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Graph")
             .field("operators", &self.inner.draft.nodes.len())

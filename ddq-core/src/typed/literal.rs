@@ -46,12 +46,37 @@ pub enum Text {}
     label = "expected `{Self}`",
     note = "a literal takes its port's type only where no information is lost; `{{ expr }}` gives any Rust value"
 )]
-pub trait Holds<Kind>: FromLiteral {}
+pub trait Holds<Kind>: FromSource {}
+
+/// A type that a literal in Rust source can have: a [`FromLiteral`], or `&str`.
+pub trait FromSource {
+    /// The literal's value, or why it has none.
+    fn value(literal: Literal<'static>) -> Result<Value, String>;
+}
+
+impl<T: FromLiteral> FromSource for T {
+    fn value(literal: Literal<'static>) -> Result<Value, String> {
+        literal.value::<T>()
+    }
+}
+
+impl FromSource for &str {
+    fn value(literal: Literal<'static>) -> Result<Value, String> {
+        match literal {
+            Literal::Str(text) => Ok(Value::copy(text)),
+            _ => Err(literal.refusal("&str")),
+        }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Holds<Text> for &str {}
 
 impl Literal<'_> {
     /// Its value as a `T`, or why it has none.
     pub fn value<T: FromLiteral>(self) -> Result<Value, String> {
-        let value = T::from_literal(self).map(value_of);
+        // SAFETY: a `FromLiteral` borrows nothing.
+        let value = T::from_literal(self).map(|value| unsafe { value_of(value) });
         value.ok_or_else(|| self.refusal(std::any::type_name::<T>()))
     }
 
@@ -60,8 +85,7 @@ impl Literal<'_> {
         macro_rules! try_each {
             ($($t:ty)*) => {$(
                 if ty.id() == TypeId::of::<$t>() {
-                    let value = <$t>::from_literal(self).map(value_of);
-                    return value.ok_or_else(|| self.refusal(ty.name()));
+                    return self.value::<$t>().map_err(|_| self.refusal(ty.name()));
                 }
             )*};
         }
@@ -119,17 +143,22 @@ impl fmt::Display for Literal<'_> {
 }
 
 /// `value` as a literal, with no allocation if it is a small primitive.
+///
+/// # Safety
+/// What it borrows outlives every clone of the result.
 #[inline]
-pub(super) fn value_of<T: Clone + Send + Sync + 'static>(value: T) -> Value {
+pub(super) unsafe fn value_of<T: Clone + Send + Sync>(value: T) -> Value {
     macro_rules! try_each {
         ($($t:ty)*) => {$(
-            if let Some(&value) = (&value as &dyn std::any::Any).downcast_ref::<$t>() {
-                return Value::copy(value);
+            if typeid::of::<T>() == TypeId::of::<$t>() {
+                // SAFETY: `T` is this type, which has no lifetimes.
+                return Value::copy(unsafe { std::mem::transmute_copy::<T, $t>(&value) });
             }
         )*};
     }
     try_each!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64 bool char);
-    Value::literal(value)
+    // SAFETY: the contract is the same.
+    unsafe { Value::scoped_literal(value) }
 }
 
 macro_rules! integers {

@@ -41,7 +41,7 @@ pub use composite::Composite;
 pub use connect::{Connects, Feeds, Terminal, Terminals, Yields};
 pub use embed::{Running, Values};
 pub use flow::Flow;
-pub use graph::Graph;
+pub use graph::{Borrows, Graph, Runner};
 pub use many::Many;
 pub use op::{Body, Called, IntoOp, Op, Placed, Shared, called};
 pub use ports::{Accepts, Anything, Parameter, Port, Ref, Rest, Shape, value_type};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Invariant;
 use crate::graph::draft::{Draft, NodeId, ObjectId, Ports, Whence};
-use crate::operator::kernel::Kernel;
+use crate::operator::kernel::{Kernel, erase};
 use crate::operator::signature::Signature;
 use crate::sweep::Turn;
 
@@ -44,7 +44,8 @@ impl<I, O, K> std::fmt::Debug for Op<I, O, K> {
 impl<I, O, K: Body> Op<I, O, K> {
     /// # Safety
     /// `body` keeps to `signature` on ports of the types `I` and `O`, which are `Sync` where they
-    /// are borrowed, and `Copy` where `copy_inputs` and `copy_outputs` say so.
+    /// are borrowed, and `Copy` where `copy_inputs` and `copy_outputs` say so. It holds nothing
+    /// that lives less long than its [`Keeps`](Body::Keeps).
     #[inline]
     pub unsafe fn new(
         signature: &'static Signature,
@@ -81,7 +82,8 @@ impl<I, O, K: Body> Op<I, O, K> {
     /// Adds an instance to `draft`, and tells it which of the ports' types are `Copy`.
     ///
     /// # Safety
-    /// Each input and output has the type that `I` or `O` gives at its place.
+    /// Each input and output has the type that `I` or `O` gives at its place. The body's
+    /// [`Keeps`](Body::Keeps) outlives `draft` and all that is made from it.
     #[inline]
     pub unsafe fn place(&self, draft: &mut Draft, ports: Ports, origin: impl Whence) -> Placed {
         mark_copy(draft, ports.inputs, self.copy[0]);
@@ -126,7 +128,11 @@ impl Placed {
 }
 
 /// The code of an [`Op`]: a kernel, or a composite.
-pub trait Body: Clone + Send + Sync + 'static {
+pub trait Body: Clone + Send + Sync {
+    /// What it holds on to between runs, which must outlive a graph that it is part of. The
+    /// lifetimes in its ports' types matter only during a run.
+    type Keeps;
+
     /// Adds an instance to `draft`.
     ///
     /// # Safety
@@ -147,10 +153,14 @@ pub trait Body: Clone + Send + Sync + 'static {
     unsafe fn step(&self, turn: &mut Turn, index: usize, ports: &[*mut u8], outputs: usize);
 
     /// The same code without its type.
-    fn erase(&self) -> crate::registry::Code;
+    fn erase(&self) -> crate::registry::Code
+    where
+        Self: 'static;
 }
 
 impl<K: Kernel + Copy> Body for K {
+    type Keeps = ();
+
     #[inline]
     unsafe fn place(
         &self,
@@ -170,29 +180,33 @@ impl<K: Kernel + Copy> Body for K {
         unsafe { turn.step(index, self, ports, outputs) }
     }
 
-    fn erase(&self) -> crate::registry::Code {
+    fn erase(&self) -> crate::registry::Code
+    where
+        Self: 'static,
+    {
         crate::registry::Code::Kernel(Arc::new(*self))
     }
 }
 
 /// A kernel that owns something, such as a closure, and so is shared by its instances.
-pub struct Shared<K>(Arc<K>, Arc<dyn Kernel>);
+pub struct Shared<K, Keeps = ()>(Arc<K>, PhantomData<fn() -> Keeps>);
 
-impl<K: Kernel> Shared<K> {
+impl<K, Keeps> Shared<K, Keeps> {
     /// Shares `kernel`.
     pub fn new(kernel: K) -> Self {
-        let kernel = Arc::new(kernel);
-        Self(kernel.clone(), kernel)
+        Self(Arc::new(kernel), PhantomData)
     }
 }
 
-impl<K> Clone for Shared<K> {
+impl<K, Keeps> Clone for Shared<K, Keeps> {
     fn clone(&self) -> Self {
-        Self(self.0.clone(), self.1.clone())
+        Self(self.0.clone(), PhantomData)
     }
 }
 
-impl<K: Kernel> Body for Shared<K> {
+impl<K: Kernel, Keeps> Body for Shared<K, Keeps> {
+    type Keeps = Keeps;
+
     #[inline]
     unsafe fn place(
         &self,
@@ -203,7 +217,9 @@ impl<K: Kernel> Body for Shared<K> {
         origin: impl Whence,
     ) -> Placed {
         // SAFETY: the contract is the same.
-        Placed::Basic(unsafe { draft.shared_operator(signature, &self.1, ports, origin) })
+        Placed::Basic(unsafe {
+            draft.shared_operator(signature, &erase(self.0.clone()), ports, origin)
+        })
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -212,8 +228,11 @@ impl<K: Kernel> Body for Shared<K> {
         unsafe { turn.step(index, &*self.0, ports, outputs) }
     }
 
-    fn erase(&self) -> crate::registry::Code {
-        crate::registry::Code::Kernel(self.1.clone())
+    fn erase(&self) -> crate::registry::Code
+    where
+        Self: 'static,
+    {
+        crate::registry::Code::Kernel(self.0.clone())
     }
 }
 
@@ -223,7 +242,7 @@ impl<K: Kernel> Body for Shared<K> {
 /// `How` keeps the implementations apart, and is always inferred. Only this crate implements it.
 #[diagnostic::on_unimplemented(
     message = "this is not an operator with inputs `{I}` and outputs `{O}`",
-    note = "an operator is `name::op()` for a `#[ddq_op]` function, a graph, or a closure that is `Fn + Send + Sync + 'static`"
+    note = "an operator is `name::op()` for a `#[ddq_op]` function, a graph, or a closure that is `Fn + Send + Sync`"
 )]
 pub trait IntoOp<I, O, How> {
     #[doc(hidden)]

@@ -37,9 +37,9 @@ pub trait Port<const INDEX: usize> {
 )]
 pub trait Accepts<T, How> {}
 
-impl<T: Send + 'static> Accepts<T, ()> for T {}
-impl<T: Send + 'static> Accepts<T, Rest<()>> for Rest<T> {}
-impl<T: Send + 'static> Accepts<T, Anything> for Anything {}
+impl<T: Send> Accepts<T, ()> for T {}
+impl<T: Send> Accepts<T, Rest<()>> for Rest<T> {}
+impl<T: Send> Accepts<T, Anything> for Anything {}
 
 /// How a parameter of type `T` is written in a graph's type: `T` or `Ref<T>`.
 ///
@@ -55,12 +55,12 @@ pub unsafe trait Parameter<T> {
 }
 
 // SAFETY: this is one of the two.
-unsafe impl<T: Send + 'static> Parameter<T> for T {
+unsafe impl<T: Send> Parameter<T> for T {
     const BORROWED: bool = false;
 }
 
 // SAFETY: this is the other.
-unsafe impl<T: Send + Sync + 'static> Parameter<T> for Ref<T> {
+unsafe impl<T: Send + Sync> Parameter<T> for Ref<T> {
     const BORROWED: bool = true;
 }
 
@@ -108,9 +108,9 @@ for_tuples!(port from 1);
 
 /// The type `T`, known to be `Copy` if it is a primitive. Generic code can find out no more.
 #[inline]
-pub fn value_type<T: Send + 'static>() -> ValueType {
+pub fn value_type<T: Send>() -> ValueType {
     macro_rules! is_among {
-        ($($primitive:ty)*) => { $(TypeId::of::<T>() == TypeId::of::<$primitive>())||* };
+        ($($primitive:ty)*) => { $(typeid::of::<T>() == TypeId::of::<$primitive>())||* };
     }
     let mut ty = ValueType::of::<T>();
     ty.copy = is_among!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64 bool char);

@@ -23,6 +23,8 @@ impl Placed {
 }
 
 impl Body for Template {
+    type Keeps = ();
+
     unsafe fn place(
         &self,
         _: &'static Signature,

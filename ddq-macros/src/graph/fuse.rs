@@ -101,11 +101,11 @@ fn code(model: &Model, region: &Region) -> TokenStream {
         const OPERATORS: &[usize] = &[#(#operators),*];
         const MEMBERS: u32 = __DDQ_FACTS.region(OPERATORS);
         if const { MEMBERS != 0 } {
-            wiring.fuse(OPERATORS, MEMBERS, &[#(#objects),*], move |sweep, wiring| unsafe {
+            unsafe { wiring.fuse(OPERATORS, MEMBERS, &[#(#objects),*], move |sweep, wiring| {
                 #loads
                 sweep.run(|turn| { #(#steps)* });
                 #stores
-            });
+            }) };
         }
     }}
 }

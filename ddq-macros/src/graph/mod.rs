@@ -1,7 +1,6 @@
 //! `ddq!`. The front end flattens the graph, and this module writes it out as calls on
 //! `ddq_core::typed::wiring`, where rustc and the rules of `ddq-core` check it.
 
-mod closure;
 mod files;
 mod formula;
 mod fuse;
@@ -42,10 +41,13 @@ pub fn expand(input: TokenStream) -> TokenStream {
         .iter()
         .map(|one| report::emit(one, &places))
         .collect();
-    if let Some(model) = model.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)) {
+    let model = model.filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
+    if let Some(refusal) = model.as_ref().and_then(|model| model.refusal.clone()) {
+        parts.push(refusal.into_compile_error());
+    } else if let Some(model) = model {
         let (shape, wiring) = (shape::emit(&model), wire::emit(&model));
         parts.push(quote! {
-            use ::ddq_core::typed::wiring as __ddq;
+            use ::ddq_core::typed::wiring::{self as __ddq, Plain as _};
             #shape
             #wiring
         });

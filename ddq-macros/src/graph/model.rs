@@ -6,13 +6,15 @@ use ddq_syntax::flat::{self, Expr, Flat, Index, Literal, LoopId, ObjectId, Side,
 use ddq_syntax::launch::Target;
 use ddq_syntax::{Diagnostic, RustId, Span};
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::ExprClosure;
+use quote::{ToTokens, quote, quote_spanned};
 
+use super::formula;
 use super::kernel::{Kernel, kernel};
+use super::order;
 use super::places::Places;
-use super::{closure, formula, order};
+use super::variables::object_variable;
 use crate::MAX_PORTS;
+use crate::op::{Closure, Written};
 
 pub struct Model<'a> {
     pub flat: &'a Flat,
@@ -25,6 +27,8 @@ pub struct Model<'a> {
     /// The fragments that are values, and those that are sizes.
     pub values: BTreeSet<u32>,
     pub sizes: BTreeSet<u32>,
+    /// What is wrong with the first faulty closure.
+    pub refusal: Option<syn::Error>,
     object_numbers: HashMap<(usize, ObjectId), usize>,
     fragment_bodies: HashMap<RustId, usize>,
 }
@@ -52,7 +56,7 @@ pub enum Runs {
 
 pub enum Body {
     Path(TokenStream),
-    Closure(Box<ExprClosure>),
+    Closure(Closure),
     /// A graph, or a closure that is not written in place.
     Opaque(RustId),
     Kernel(Kernel),
@@ -83,6 +87,7 @@ impl<'a> Model<'a> {
             bodies: Vec::new(),
             values: BTreeSet::new(),
             sizes: BTreeSet::new(),
+            refusal: None,
             object_numbers: HashMap::new(),
             fragment_bodies: HashMap::new(),
         };
@@ -146,6 +151,26 @@ impl<'a> Model<'a> {
         member.is_some_and(|member| member.indices.iter().any(|i| matches!(i, Index::Range(..))))
     }
 
+    /// Whether a run of members hides which object is at which port.
+    pub fn has_run(&self, ports: &[Port]) -> bool {
+        ports.iter().any(|port| self.is_run(port.object))
+    }
+
+    /// What is known of an object's type, for a port that reads it as a reference.
+    pub fn hint(&self, object: usize) -> TokenStream {
+        let Object { graph, id, flat } = self.objects[object];
+        let parameters = &self.flat.graphs[graph].parameters;
+        let parameter = parameters.iter().find(|end| end.object == id && graph == 0);
+        let literal = flat.literal.as_ref().map(|literal| &literal.value);
+        let wiring = quote!(::ddq_core::typed::wiring);
+        match (parameter, literal) {
+            (Some(parameter), _) if parameter.borrowed => quote!(#wiring::Owned),
+            (Some(_), None) => quote!(#wiring::Open(0, ::core::marker::PhantomData)),
+            (_, None | Some(Literal::Rust(_))) => quote!(()),
+            _ => quote!(#wiring::Owned),
+        }
+    }
+
     /// The Rust path for what a loader names. The standard ones are under `ddq_ops` and `within`.
     pub fn rust_path(&self, path: &str, span: Span, within: TokenStream) -> TokenStream {
         let (root, path) = match path.strip_prefix("std/") {
@@ -207,7 +232,7 @@ impl<'a> Model<'a> {
         let named =
             (flat.properties.iter()).map(|p| (p.object, At::Named(&p.name, p.side), p.span));
         let waits = flat.after.iter().map(|p| (p.object, At::After, p.span));
-        let ports = (positional.chain(named).chain(waits))
+        let ports: Vec<_> = (positional.chain(named).chain(waits))
             .map(|(id, at, span)| Port {
                 object: self.add_object(graph, id),
                 at,
@@ -229,7 +254,7 @@ impl<'a> Model<'a> {
                 let segments = path.iter().map(|s| self.places.segment(&s.value, s.span));
                 self.add_body(Body::Path(quote!(#(#segments)::*)))
             }
-            &Source::Rust(id) => self.add_fragment(id, flat, errors),
+            &Source::Rust(id) => self.add_fragment(id, flat, &ports, errors),
             source if let Some(load) = ddq_syntax::formula::load_of(source) => {
                 match formula::formula(load, flat, &self.flat.graphs[graph], self.places) {
                     Ok(kernel) => self.add_body(Body::Formula(kernel)),
@@ -260,13 +285,23 @@ impl<'a> Model<'a> {
         &mut self,
         id: RustId,
         user: &flat::Operator,
+        ports: &[Port],
         errors: &mut Vec<Diagnostic>,
     ) -> Runs {
         let body = match self.fragment_bodies.get(&id) {
             Some(&known) => known,
             None => {
-                let closure = closure::parse(&self.places.tokens.fragment(id).code);
-                self.add_body(closure.map_or(Body::Opaque(id), |c| Body::Closure(Box::new(c))));
+                let written = Written::parse(&self.places.tokens.fragment(id).code);
+                let object = |index, name: &str| self.closure_input(ports, index, name);
+                let body = match written.map(|it| it.operator(user.outputs.len(), object)) {
+                    Some(Ok(closure)) => Body::Closure(closure),
+                    Some(Err(error)) => {
+                        self.refusal.get_or_insert(error);
+                        return self.add_body(Body::Opaque(id));
+                    }
+                    None => Body::Opaque(id),
+                };
+                self.add_body(body);
                 self.fragment_bodies.insert(id, self.bodies.len() - 1);
                 self.bodies.len() - 1
             }
@@ -283,6 +318,26 @@ impl<'a> Model<'a> {
             errors.push(error);
         }
         Runs::Body(body)
+    }
+
+    /// The stand-in for a closure's input of this place and name, and the hint about its type.
+    fn closure_input(
+        &self,
+        ports: &[Port],
+        index: usize,
+        name: &str,
+    ) -> (TokenStream, TokenStream) {
+        let port = ports.iter().find(|port| match port.at {
+            At::Named(own, _) => own == name,
+            at => at == At::Position(Side::Input, index),
+        });
+        let object = port.map_or(quote!(::ddq_core::typed::wiring::Wire::NEW), |port| {
+            object_variable(port.object, proc_macro2::Span::mixed_site()).into_token_stream()
+        });
+        match port {
+            Some(port) if !self.has_run(ports) => (object, self.hint(port.object)),
+            _ => (object, quote!(::ddq_core::typed::wiring::Owned)),
+        }
     }
 
     fn add_body(&mut self, body: Body) -> Runs {

@@ -4,17 +4,12 @@ use ddq_syntax::flat::{Arithmetic, Expr, Index, Literal, LoopId, Side};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-use super::closure;
 use super::model::{At, Body, Model, Object, Operator, Runs};
 
 /// The items `__DDQ_SHAPE` and `__DDQ_FACTS`.
 pub fn emit(model: &Model) -> TokenStream {
     let objects = (0..model.objects.len()).map(|number| object(model, number));
-    let mut first_users = vec![None; model.bodies.len()];
-    let operators = model
-        .operators
-        .iter()
-        .map(|one| operator(model, one, &mut first_users));
+    let operators = model.operators.iter().map(|one| operator(model, one));
     let scopes = scopes(model);
     let (operator_count, object_count) = (model.operators.len(), model.objects.len());
     quote! {
@@ -100,20 +95,15 @@ fn initial(model: &Model, graph: usize, literal: &Literal) -> TokenStream {
     quote!(__ddq::Initial::Literal(__ddq::Literal::#literal))
 }
 
-fn operator<'a>(
-    model: &Model,
-    operator: &'a Operator<'a>,
-    first_users: &mut [Option<&'a Operator<'a>>],
-) -> TokenStream {
+fn operator(model: &Model, operator: &Operator) -> TokenStream {
     let Operator { graph, flat, .. } = *operator;
     let site = model.places.site(&model.operator_name(operator), flat.span);
     let source = match operator.runs {
         Runs::File(scope) => quote!(File(#scope)),
         Runs::Body(number) => match &model.bodies[number] {
             Body::Path(path) => quote!(Known(#number, <#path>::SIGNATURE, <#path>::COMPOSITE)),
-            Body::Closure(code) => {
-                let signature =
-                    closure::signature(code, first_users[number].get_or_insert(operator));
+            Body::Closure(closure) => {
+                let signature = &closure.signature;
                 quote!(Known(#number, #signature, false))
             }
             Body::Kernel(kernel) | Body::Formula(kernel) => {

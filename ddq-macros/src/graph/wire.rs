@@ -11,14 +11,46 @@ use ddq_syntax::flat::{Literal, Side, Terminal};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
+use super::fuse;
+use super::kernel::Kernel;
 use super::model::{At, Body, Model, Operator, Port, Runs};
-use super::variables::{
-    BATCH, Variables, body_variable, object_variable, typed_variable, value_variable,
-};
-use super::{closure, fuse};
+use super::variables::{BATCH, body_variable, object_variable, typed_variable, value_variable};
+use crate::op::Closure;
 
 /// The last index for which a list of ports has an entry. Later ports are variadic and share it.
 const LAST_ENTRY: usize = crate::MAX_PORTS;
+
+/// Which variables exist so far.
+struct Variables<'a> {
+    model: &'a Model<'a>,
+    objects: Vec<bool>,
+    bodies: usize,
+}
+
+impl<'a> Variables<'a> {
+    fn new(model: &'a Model<'a>) -> Self {
+        Self {
+            model,
+            objects: vec![false; model.objects.len()],
+            bodies: 0,
+        }
+    }
+
+    /// One `let` for those of `objects` that have no variable yet.
+    fn objects(&mut self, objects: impl IntoIterator<Item = usize>) -> TokenStream {
+        let is_new = |&number: &usize| !std::mem::replace(&mut self.objects[number], true);
+        let variable = |number: usize| {
+            let at = self.model.places.at(self.model.objects[number].flat.span);
+            (
+                object_variable(number, at),
+                quote_spanned!(at=> __ddq::Wire::NEW),
+            )
+        };
+        let (names, values): (Vec<_>, Vec<_>) =
+            objects.into_iter().filter(is_new).map(variable).unzip();
+        quote!(let (#(#names,)*) = (#(#values,)*);)
+    }
+}
 
 /// An expression for the graph.
 pub fn emit(model: &Model) -> TokenStream {
@@ -104,23 +136,21 @@ fn values(model: &Model) -> (TokenStream, TokenStream) {
 /// Ties the graph's type to its parameters and results.
 fn ends(model: &Model) -> TokenStream {
     let lists = |ends: &[Terminal]| {
-        let each = |marked: bool| -> Vec<_> {
-            let one = |end: &Terminal| {
-                let at = model.places.at(end.span);
-                let object = object_variable(model.object(0, end.object), at);
-                match marked && end.borrowed {
-                    true => quote_spanned!(at=> #object.lent()),
-                    false => quote_spanned!(at=> #object.value()),
-                }
-            };
-            ends.iter().map(one).collect()
-        };
-        let (shown, plain) = (each(true), each(false));
+        let (mut shown, mut objects) = (Vec::new(), Vec::new());
+        for end in ends {
+            let at = model.places.at(end.span);
+            let object = object_variable(model.object(0, end.object), at);
+            shown.push(match end.borrowed {
+                true => quote_spanned!(at=> #object.lent()),
+                false => quote_spanned!(at=> #object.value()),
+            });
+            objects.push(object);
+        }
         let shown = match &shown[..] {
             [only] => only.clone(),
             _ => quote!((#(#shown,)*)),
         };
-        (shown, quote!((#(#plain,)*)))
+        (shown, quote!((#(#objects,)*)))
     };
     let main = model.flat.main();
     let ((arguments, inputs), (returned, outputs)) =
@@ -204,8 +234,18 @@ fn operator(model: &Model, number: usize, held: &mut usize) -> TokenStream {
         *held += 1;
         let made = make(model, &model.bodies[body], operator);
         code.extend(quote_spanned!(at=> #variable = #made;));
+        if matches!(
+            model.bodies[body],
+            Body::Opaque(_)
+                | Body::Closure(Closure {
+                    passes_results: false,
+                    ..
+                })
+        ) {
+            code.extend(quote_spanned!(at=> wiring.refuse_results(#body);));
+        }
     }
-    if operator.ports.iter().any(|port| model.is_run(port.object)) {
+    if model.has_run(&operator.ports) {
         code.extend(quote_spanned!(at=> wiring.entries(#body, #variable);));
     }
     let number = respan(quote!(#number), at);
@@ -222,10 +262,13 @@ fn operator(model: &Model, number: usize, held: &mut usize) -> TokenStream {
 fn make(model: &Model, body: &Body, user: &Operator) -> TokenStream {
     let at = model.places.at(user.flat.source_span);
     match body {
-        Body::Path(path) => quote_spanned!(at=> wiring.operator(<#path>::op())),
-        Body::Closure(code) => closure::operator(code, user, at),
-        Body::Kernel(kernel) | Body::Formula(kernel) => {
-            let op = &kernel.op;
+        Body::Path(path) if model.has_run(&user.ports) => {
+            quote_spanned!(at=> wiring.operator(<#path>::op()))
+        }
+        Body::Path(path) => quote_spanned!(at=> wiring.operator(<#path>::wired(<#path>::op))),
+        Body::Closure(Closure { op, .. })
+        | Body::Kernel(Kernel { op, .. })
+        | Body::Formula(Kernel { op, .. }) => {
             quote_spanned!(at=> wiring.operator(#op))
         }
         Body::Opaque(id) => {
@@ -261,12 +304,13 @@ fn pair(model: &Model, number: usize, index: usize) -> Option<TokenStream> {
                 Side::Output => callee.results.get(index)?,
             };
             let inside = object_variable(model.object(graph, end.object), at);
-            quote!(#inside)
+            let object = object_variable(port.object, at);
+            return Some(quote_spanned!(at=> #inside.takes(#object)));
         }
         _ => return None,
     };
-    let object = object_variable(port.object, at);
-    Some(quote_spanned!(at=> #entry.takes(#object)))
+    let (object, hint) = (object_variable(port.object, at), model.hint(port.object));
+    Some(quote_spanned!(at=> #entry.takes(#object, #hint)))
 }
 
 /// Demands that a pair's types are equal. An error in an included file can only point at its

@@ -30,6 +30,9 @@ pub struct Attribute {
     pub foldable: Option<Ident>,
     pub fallible: Option<Ident>,
     pub value: Option<Ident>,
+    /// These two are for closures only.
+    pub filter_map: Option<Ident>,
+    pub flat_map: Option<Ident>,
     pub effects: Declarations,
     pub requirements: Vec<Requirement>,
     /// Every option that was given.
@@ -38,9 +41,34 @@ pub struct Attribute {
 
 impl Parse for Attribute {
     fn parse(input: ParseStream) -> syn::Result<Self> {
+        Self::read(input, Self::option)
+    }
+}
+
+impl Attribute {
+    /// The options that stand before a closure.
+    pub fn of_closure(input: ParseStream) -> syn::Result<Self> {
+        Self::read(input, |this, word, input| {
+            match &*word.to_string() {
+                "filter_map" => this.filter_map = Some(word),
+                "flat_map" => this.flat_map = Some(word),
+                "path" | "inputs" | "outputs" | "types" | "any_type" | "selects" => {
+                    let message = format!("`{word}` is for a `#[ddq_op]` function");
+                    return Err(syn::Error::new(word.span(), message));
+                }
+                _ => this.option(word, input)?,
+            }
+            Ok(())
+        })
+    }
+
+    fn read(
+        input: ParseStream,
+        option: fn(&mut Self, Ident, ParseStream) -> syn::Result<()>,
+    ) -> syn::Result<Self> {
         let mut this = Self::default();
         while !input.is_empty() {
-            this.option(input.parse()?, input)?;
+            option(&mut this, input.parse()?, input)?;
             if !input.is_empty() {
                 input.parse::<Token![,]>()?;
             }
@@ -50,9 +78,7 @@ impl Parse for Attribute {
         }
         Ok(this)
     }
-}
 
-impl Attribute {
     fn option(&mut self, word: Ident, input: ParseStream) -> syn::Result<()> {
         let name = word.to_string();
         let repeats = matches!(&*name, "read" | "write" | "allocate" | "free" | "constant");

@@ -1,13 +1,24 @@
 //! What an operator cannot be. Lifetimes and types are enforced by the generated code, not here.
 
-use syn::{Ident, ItemFn, Type, TypeParamBound};
+use syn::{Ident, ItemFn, Type};
 
 use super::Errors;
 use super::attribute::Attribute;
-use super::function::{Function, Role};
+use super::function::Function;
+use super::parameter::Role;
 use super::returns::Layer;
-use super::types::{bare, is_named, mentions, same};
+use super::types::{bare, is_named, mentions, same, spells};
 use crate::MAX_PORTS;
+
+/// Refuses a function that is seen to be in an `impl`, where the operator's items cannot stand.
+pub fn free(item: &ItemFn) -> syn::Result<()> {
+    let own = Ident::new("Self", proc_macro2::Span::call_site());
+    if item.sig.receiver().is_none() && !spells(&item.sig, &own) {
+        return Ok(());
+    }
+    let message = "an operator is a free function; move it out of the `impl`, or call it from a closure in the graph, as in `{ |x| self.f(x) }`";
+    Err(syn::Error::new(item.sig.ident.span(), message))
+}
 
 /// What holds for any function, a named graph included.
 pub fn item(item: &ItemFn, errors: &mut Errors) {
@@ -21,18 +32,6 @@ pub fn item(item: &ItemFn, errors: &mut Errors) {
     if let Some(word) = signature.unsafety {
         errors.at(word, "an operator cannot be `unsafe`, since any graph may fire it; use an `unsafe` block inside it");
     }
-    if let Some(receiver) = signature.receiver() {
-        errors.at(
-            receiver,
-            "an operator is a free function; keep its data in a `#[state]` parameter",
-        );
-    }
-    for lifetime in signature.generics.lifetimes() {
-        errors.at(
-            lifetime,
-            "an operator has no lifetime parameters: nothing that it borrows outlives a firing",
-        );
-    }
 }
 
 pub fn function(function: &Function, attribute: &Attribute, errors: &mut Errors) {
@@ -40,6 +39,7 @@ pub fn function(function: &Function, attribute: &Attribute, errors: &mut Errors)
     generator(function, errors);
     fold(function, attribute, errors);
     at_end(function, attribute, errors);
+    lives(function, attribute, errors);
     selects(function, attribute, errors);
     registration(function, attribute, errors);
 }
@@ -142,23 +142,22 @@ fn generator(function: &Function, errors: &mut Errors) {
             "a generator cannot report done; it ends by running out of items",
         );
     }
-    let is_owned = written.bounds.iter().any(|bound| match bound {
-        TypeParamBound::Lifetime(lifetime) => lifetime.ident == "static",
-        TypeParamBound::PreciseCapture(list) => !list
-            .params
-            .iter()
-            .any(|p| matches!(p, syn::CapturedParam::Lifetime(_))),
-        _ => false,
-    });
     for parameter in &function.parameters {
         if parameter.role.is_output() {
             errors.at(
                 &parameter.written.ty,
                 "a generator's outputs are its items; it cannot have a `&mut` port",
             );
-        } else if parameter.role != Role::Take && !is_owned {
-            errors.at(&parameter.written.ty, "a generator outlives the firing that starts it, so it cannot keep this borrow; \
-                take the input by value, or, if the iterator does not borrow, add `+ use<>` to its type");
+        } else if parameter.role != Role::Take
+            && parameter.lent.is_none()
+            && function.returns.keeps_borrows()
+            && !function.is_closure
+        {
+            errors.at(
+                &parameter.written.ty,
+                "a generator outlives the firing that starts it, so it cannot keep this borrow; \
+                if the iterator does not use it, add `+ use<>` to its type",
+            );
         }
     }
 }
@@ -227,6 +226,22 @@ fn at_end(function: &Function, attribute: &Attribute, errors: &mut Errors) {
     }
 }
 
+fn lives(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    for (_, _, life) in function.lives() {
+        if let (Some(_), Some((_, input))) = (&attribute.fold, function.needed_by(life).first()) {
+            errors.at(&life.new, format!("a fold has a result even for no items, so its state cannot be made from the input `{input}`; a closure can capture what it needs"));
+        }
+        let Some(close) = &life.close else { continue };
+        if attribute.fold.is_some() && attribute.at_end.is_none() {
+            errors.at(close, "a fold's state is its output, so it is not closed");
+        } else if function.returns.generator.is_some() {
+            errors.at(close, "a generator's state cannot have `close`");
+        } else if function.outputs.iter().any(|output| output.role.is_some()) {
+            errors.at(close, "an operator with a `&mut` port cannot have `close`");
+        }
+    }
+}
+
 fn selects(function: &Function, attribute: &Attribute, errors: &mut Errors) {
     let Some(word) = &attribute.selects else {
         return;
@@ -252,8 +267,14 @@ fn selects(function: &Function, attribute: &Attribute, errors: &mut Errors) {
 }
 
 fn registration(function: &Function, attribute: &Attribute, errors: &mut Errors) {
-    let generics = &function.item.sig.generics;
+    let generics = &function.generics;
     let listed = attribute.types.as_ref().map(|(word, _)| word);
+    let path = attribute.path.as_ref().map(|(word, _)| word);
+    if let Some(word) = path.or(listed).or(attribute.any_type.as_ref())
+        && generics.lifetimes().next().is_some()
+    {
+        return errors.at(word, "scripts cannot use an operator whose values borrow");
+    }
     let Some(word) = attribute.any_type.as_ref().or(listed) else {
         if let Some((word, _)) = attribute
             .path

@@ -4,24 +4,28 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{GenericParam, Generics, ItemFn, Type, parse_quote};
+use syn::{Generics, ItemFn, Type, parse_quote};
 
 use super::attribute::Attribute;
-use super::function::{Function, Role};
+use super::function::{Function, kept_lifetime};
 use super::kernel;
+use super::parameter::{Lease, Role};
 use super::returns::Layer;
-use super::types::{is_named, mentions};
+use super::types::{all_names, bare, is_named, mentions};
 
 /// What differs between a function and a named graph.
 pub struct Parts {
     pub composite: bool,
+    /// Its ports' types have lifetimes.
+    pub borrows: bool,
     pub generics: Generics,
     /// The fields of the `Signature`, but for its name.
     pub signature: TokenStream,
     /// The entries of the lists `I` and `O`.
     pub inputs: Vec<TokenStream>,
     pub outputs: Vec<TokenStream>,
-    pub body_type: TokenStream,
+    /// The inputs whose types are type parameters of the body.
+    pub open: Vec<Open>,
     /// The arguments of `Op::new` after the signature: the body, and which ports are `Copy`.
     pub body: TokenStream,
     pub copy: [Vec<TokenStream>; 2],
@@ -29,6 +33,40 @@ pub struct Parts {
     pub described: [Vec<(Type, bool)>; 2],
     /// Statements that compile only if the operator is well formed.
     pub assertions: TokenStream,
+}
+
+/// An input that `ddq!` may connect to objects of several types.
+pub struct Open {
+    /// Its place in the list `I`.
+    index: usize,
+    /// What its object's type implements.
+    bounds: TokenStream,
+    /// What it is read as, for a literal to take its type from.
+    target: Type,
+}
+
+fn open_inputs(function: &Function) -> Vec<Open> {
+    let support = quote!(::ddq_core::typed::support);
+    let inputs = function.inputs().enumerate();
+    let open = inputs.filter_map(|(index, input)| {
+        let lent = input.open()?;
+        let target = &lent.target;
+        let (bounds, target) = match &lent.span {
+            Lease::Firing => (quote!(#support::ReadAs<#target>), target),
+            Lease::Generator => (
+                quote!(#support::ReadAs<#target> + ::core::marker::Send),
+                target,
+            ),
+            Lease::Lifetime(lifetime) => (quote!(#support::Refers<#lifetime, #target>), &input.ty),
+        };
+        let target = target.clone();
+        Some(Open {
+            index,
+            bounds,
+            target,
+        })
+    });
+    open.collect()
 }
 
 pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStream) -> TokenStream {
@@ -39,7 +77,6 @@ pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStrea
     let rest = many
         .map(|many| &many.ty)
         .map(|ty| quote!(::ddq_core::typed::Rest<#ty>));
-    let captures = generic_names(&function.item.sig.generics);
     let plain = function
         .returns
         .outputs
@@ -54,12 +91,13 @@ pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStrea
     });
     let parts = Parts {
         composite: false,
+        borrows: function.generics.lifetimes().next().is_some(),
         generics: bounded(function),
         signature: signature(function, attribute, effects),
         inputs: inputs().map(|ty| quote!(#ty)).chain(rest).collect(),
         outputs: outputs().map(|ty| quote!(#ty)).collect(),
-        body_type: quote!(impl ::ddq_core::typed::Body + use<#(#captures),*>),
-        body: kernel::body(function, attribute),
+        open: open_inputs(function),
+        body: kernel::of_function(function, attribute),
         copy: [inputs().map(copy).collect(), outputs().map(copy).collect()],
         described: [
             function
@@ -74,7 +112,7 @@ pub fn function(function: &Function, attribute: &Attribute, effects: &TokenStrea
     items(function.item, attribute, &parts)
 }
 
-fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) -> TokenStream {
+pub fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) -> TokenStream {
     let mut in_place =
         (0..function.outputs.len()).filter(|&i| function.outputs[i].role == Some(Role::InPlace));
     let inputs = function.inputs().map(|input| {
@@ -108,13 +146,20 @@ fn signature(function: &Function, attribute: &Attribute, effects: &TokenStream) 
         (quote!(can_skip), returns.can_skip() || folds),
         (
             quote!(can_fail),
-            returns.has(Layer::Result) || returns.start_can_fail || step_can_fail,
+            returns.has(Layer::Result)
+                || returns.start_can_fail
+                || step_can_fail
+                || function.lives().next().is_some(),
         ),
-        (quote!(emits_at_end), attribute.at_end.is_some() || folds),
+        (
+            quote!(emits_at_end),
+            attribute.at_end.is_some() || folds || function.closes(),
+        ),
         (
             quote!(writes_once),
             attribute.writes_once.is_some() || folds,
         ),
+        (quote!(closes), function.closes()),
         (quote!(combines), attribute.combine.is_some()),
         (quote!(selects), attribute.selects.is_some()),
         (quote!(foldable), attribute.foldable.is_some()),
@@ -157,8 +202,9 @@ pub fn output_port(name: &str, fill: &TokenStream) -> TokenStream {
 fn bounded(function: &Function) -> Generics {
     let passed = function.parameters.iter().map(|p| {
         let extra = match p.role {
-            Role::State | Role::Scratch => quote!(+ ::core::default::Default),
-            role if role.is_shared() => quote!(+ ::core::marker::Sync),
+            Role::State if p.life.is_none() => quote!(+ ::core::default::Default),
+            Role::Scratch => quote!(+ ::core::default::Default + 'static),
+            role if role.is_shared() || p.is_kept() => quote!(+ ::core::marker::Sync),
             _ => quote!(),
         };
         (&p.ty, extra)
@@ -168,10 +214,36 @@ fn bounded(function: &Function) -> Generics {
         .outputs
         .iter()
         .map(|output| (&output.ty, quote!()));
-    with_bounds(&function.item.sig.generics, passed.chain(returned))
+    let mut generics = with_bounds(&function.generics, passed.chain(returned));
+    let kept = kept_lifetime();
+    if function.parameters.iter().any(|p| p.is_kept()) {
+        generics.params.insert(0, parse_quote!(#kept));
+    }
+    // A function's own signature implies these, but the operator's has no such references.
+    for parameter in &function.parameters {
+        let (ty, lifetime) = match (&parameter.lent, &parameter.ty) {
+            (Some(lent), _) if parameter.is_kept() => (&lent.target, &kept),
+            (
+                _,
+                Type::Reference(syn::TypeReference {
+                    lifetime: Some(lifetime),
+                    elem,
+                    ..
+                }),
+            ) => (&**elem, lifetime),
+            _ => continue,
+        };
+        if !matches!(bare(ty), Type::TraitObject(_)) {
+            generics
+                .make_where_clause()
+                .predicates
+                .push(parse_quote!(#ty: #lifetime));
+        }
+    }
+    generics
 }
 
-/// Makes each type parameter `'static`, and each of `types` that mentions one `Send` and more.
+/// Makes each of `types` that mentions a type parameter `Send` and more.
 pub fn with_bounds<'a>(
     written: &Generics,
     types: impl Iterator<Item = (&'a Type, TokenStream)>,
@@ -182,31 +254,88 @@ pub fn with_bounds<'a>(
         .map(|parameter| &parameter.ident)
         .collect();
     let predicates = &mut generics.make_where_clause().predicates;
-    for name in &names {
-        predicates.push(parse_quote!(#name: 'static));
-    }
     for (ty, extra) in types.filter(|(ty, _)| names.iter().any(|name| mentions(ty, name))) {
         predicates.push(parse_quote!(#ty: ::core::marker::Send #extra));
     }
     generics
 }
 
-fn generic_names(generics: &Generics) -> Vec<&syn::Ident> {
-    let names = generics
-        .params
-        .iter()
-        .filter_map(|parameter| match parameter {
-            GenericParam::Type(parameter) => Some(&parameter.ident),
-            GenericParam::Const(parameter) => Some(&parameter.ident),
-            GenericParam::Lifetime(_) => None,
-        });
-    names.collect()
-}
+/// The functions `op` and, if it has open inputs, `wired`, which `ddq!` prefers.
+fn constructors(item: &ItemFn, parts: &Parts) -> TokenStream {
+    let Parts {
+        inputs,
+        outputs,
+        body,
+        open,
+        ..
+    } = parts;
+    let (visibility, core) = (&item.vis, quote!(::ddq_core));
+    let [copy_inputs, copy_outputs] = &parts.copy;
+    let (generics, _, bounds) = parts.generics.split_for_impl();
+    let names = all_names(&parts.generics);
+    let body_type =
+        |more: TokenStream| quote!(impl #core::typed::Body<Keeps = ()> + use<#names #more>);
+    let op_type = |inputs: &[_], body| quote!(#core::Op<(#(#inputs,)*), (#(#outputs,)*), #body>);
 
-/// `::<T, N>`
-pub fn turbofish(generics: &Generics) -> TokenStream {
-    let names = generic_names(generics);
-    quote!(::<#(#names),*>)
+    let usual = open.iter().map(|open| &inputs[open.index]);
+    let objects: Vec<_> = open
+        .iter()
+        .map(|open| kernel::object_type(open.index))
+        .collect();
+    let (mut body_generics, mut open_inputs) = (parts.generics.clone(), inputs.clone());
+    for (
+        Open {
+            index,
+            bounds,
+            target,
+        },
+        object,
+    ) in open.iter().zip(&objects)
+    {
+        body_generics.params.push(parse_quote!(#object: #bounds));
+        open_inputs[*index] = quote!(#core::typed::support::Via<#object, #target>);
+    }
+    let wired = (!open.is_empty()).then(|| {
+        let mut generics = body_generics.clone();
+        generics.params.push(parse_quote!(__Usual));
+        for object in &objects {
+            let shared = parse_quote!(#object: ::core::marker::Send + ::core::marker::Sync);
+            generics.make_where_clause().predicates.push(shared);
+        }
+        let (generics, _, bounds) = generics.split_for_impl();
+        let usual = op_type(inputs, quote!(__Usual));
+        let wired = op_type(&open_inputs, body_type(quote!(#(#objects,)* __Usual)));
+        quote! {
+            /// The same for any objects that can be read as its references.
+            #[inline]
+            #visibility fn wired #generics(_: fn() -> #usual) -> #wired #bounds {
+                unsafe { #core::Op::new(Self::SIGNATURE, Self::__body::<#names #(#objects),*>(), &[], &[]) }
+            }
+        }
+    });
+    let (op, open_body) = (
+        op_type(inputs, body_type(quote!())),
+        body_type(quote!(#(#objects),*)),
+    );
+    let (body_generics, ..) = body_generics.split_for_impl();
+    quote! {
+        #[inline]
+        fn __body #body_generics() -> #open_body #bounds {
+            use #core::typed::support::{self as __ddq, Unknown as _};
+            #body
+        }
+
+        /// The operator.
+        #[inline]
+        #visibility fn op #generics() -> #op #bounds {
+            use #core::typed::support::{self as __ddq, Unknown as _};
+            let __body = Self::__body::<#names #(#usual),*>();
+            let __copy: [&[bool]; 2] = [&[#(#copy_inputs),*], &[#(#copy_outputs),*]];
+            unsafe { #core::Op::new(Self::SIGNATURE, __body, __copy[0], __copy[1]) }
+        }
+
+        #wired
+    }
 }
 
 pub fn items(item: &ItemFn, attribute: &Attribute, parts: &Parts) -> TokenStream {
@@ -214,14 +343,10 @@ pub fn items(item: &ItemFn, attribute: &Attribute, parts: &Parts) -> TokenStream
     let Parts {
         composite,
         signature,
-        inputs,
-        outputs,
-        body_type,
-        body,
         assertions,
         ..
     } = parts;
-    let [copy_inputs, copy_outputs] = &parts.copy;
+    let constructors = constructors(item, parts);
     let (generics, _, bounds) = parts.generics.split_for_impl();
     let name = (attribute.path.as_ref())
         .map_or_else(|| ident.unraw().to_string(), |(_, path)| path.value());
@@ -230,7 +355,7 @@ pub fn items(item: &ItemFn, attribute: &Attribute, parts: &Parts) -> TokenStream
             .map(|(ty, shared)| describe(ty, *shared, item))
             .collect::<Vec<_>>()
     });
-    let registration = registration(item, attribute);
+    let registration = registration(item, attribute).filter(|_| !parts.borrows);
     quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code)]
@@ -249,14 +374,7 @@ pub fn items(item: &ItemFn, attribute: &Attribute, parts: &Parts) -> TokenStream
             /// Whether it is a graph.
             #visibility const COMPOSITE: bool = #composite;
 
-            /// The operator.
-            #[inline]
-            #visibility fn op #generics() -> ::ddq_core::Op<(#(#inputs,)*), (#(#outputs,)*), #body_type> #bounds {
-                use ::ddq_core::typed::support::{self as __ddq, Unknown as _};
-                let __body = #body;
-                let __copy: [&[bool]; 2] = [&[#(#copy_inputs),*], &[#(#copy_outputs),*]];
-                unsafe { ::ddq_core::Op::new(Self::SIGNATURE, __body, __copy[0], __copy[1]) }
-            }
+            #constructors
 
             // This is also where each port is found to be `Send`, and `Sync` if it is borrowed.
             fn __ports #generics() -> [::std::vec::Vec<::ddq_core::registry::Described>; 2] #bounds {

@@ -1,19 +1,20 @@
 //! A function's parameters and return type, read as ports.
 
-use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{FnArg, ItemFn, Pat, PatType, Type, parse_quote_spanned};
+use syn::{FnArg, Generics, ItemFn, Lifetime, Type, parse_quote};
 
 use super::Errors;
 use super::attribute::Attribute;
+use super::parameter::{Life, Parameter, Role, Setting, marker};
 use super::returns::Returns;
-use super::types::{arguments_of, bare, check_owned, is_named};
-
-const MARKERS: [&str; 5] = ["state", "scratch", "out", "input", "optional"];
+use super::types::{bare, name_lifetimes, spells};
 
 pub struct Function<'a> {
     pub item: &'a ItemFn,
+    /// It stands for a closure in `ddq!`, whose ports' types are inferred.
+    pub is_closure: bool,
+    /// Its own, and the lifetimes that its ports have by elision.
+    pub generics: Generics,
     pub parameters: Vec<Parameter<'a>>,
     /// What gives the outputs. For a fold, that is its end.
     pub returns: Returns,
@@ -23,35 +24,6 @@ pub struct Function<'a> {
     pub outputs: Vec<Output>,
 }
 
-pub struct Parameter<'a> {
-    pub written: &'a PatType,
-    /// Empty if it is a pattern.
-    pub name: String,
-    pub role: Role,
-    /// It is an input that is given only by name.
-    pub optional: bool,
-    /// The type of the object, state or scratch.
-    pub ty: Type,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Take,
-    Borrow,
-    /// `&[T]`
-    View,
-    /// `&str`
-    ViewStr,
-    InPlace,
-    /// `Many<T>`
-    Many,
-    /// `#[out]`
-    Reuse,
-    State,
-    Scratch,
-    Context,
-}
-
 pub struct Output {
     pub name: String,
     pub ty: Type,
@@ -59,34 +31,73 @@ pub struct Output {
     pub role: Option<Role>,
 }
 
-impl Role {
-    /// Whether it is one declared input.
-    pub fn is_input(self) -> bool {
-        matches!(
-            self,
-            Self::Take | Self::Borrow | Self::View | Self::ViewStr | Self::InPlace
-        )
-    }
-
-    pub fn is_output(self) -> bool {
-        matches!(self, Self::InPlace | Self::Reuse)
-    }
-
-    /// Whether other operators may read the object at the same time.
-    pub fn is_shared(self) -> bool {
-        matches!(self, Self::Borrow | Self::View | Self::ViewStr | Self::Many)
-    }
-}
-
 impl<'a> Function<'a> {
     pub fn read(item: &'a ItemFn, attribute: &Attribute, errors: &mut Errors) -> Self {
-        let parameters: Vec<_> = (item.sig.inputs.iter())
-            .filter_map(|argument| match argument {
-                FnArg::Typed(written) => Some(Parameter::read(written, errors)),
-                FnArg::Receiver(_) => None,
-            })
-            .collect();
         let mut returns = Returns::read(&item.sig.output, attribute, errors);
+        let mut generics = item.sig.generics.clone();
+        let elided = match &Vec::from_iter(generics.lifetimes())[..] {
+            [only] => only.lifetime.clone(),
+            _ => parse_quote!('__value),
+        };
+        let mut passes_on = false;
+        for output in &mut returns.outputs {
+            passes_on |= name_lifetimes(&mut output.ty, &elided);
+        }
+        let setting = Setting {
+            is_closure: false,
+            type_parameters: item
+                .sig
+                .generics
+                .type_params()
+                .map(|it| &it.ident)
+                .collect(),
+            passed_on: passes_on.then(|| elided.clone()),
+            keeps_borrows: returns.keeps_borrows(),
+        };
+        let mut parameters = parameters(item, &setting, errors);
+        let mut elides = passes_on;
+        for parameter in parameters.iter_mut().filter(|p| p.role != Role::Context) {
+            elides |= name_lifetimes(&mut parameter.ty, &elided);
+            if let Some(lent) = &mut parameter.lent {
+                name_lifetimes(&mut lent.target, &elided);
+            }
+        }
+        if elides && !generics.lifetimes().any(|own| own.lifetime == elided) {
+            generics.params.insert(0, parse_quote!(#elided));
+        }
+        Self {
+            generics,
+            ..Self::new(item, parameters, returns, attribute, errors)
+        }
+    }
+
+    /// A closure, written as a function.
+    pub fn of_closure(
+        item: &'a ItemFn,
+        returns: Returns,
+        attribute: &Attribute,
+        errors: &mut Errors,
+    ) -> Self {
+        let setting = Setting {
+            is_closure: true,
+            type_parameters: Vec::new(),
+            passed_on: None,
+            keeps_borrows: false,
+        };
+        let parameters = parameters(item, &setting, errors);
+        Self {
+            is_closure: true,
+            ..Self::new(item, parameters, returns, attribute, errors)
+        }
+    }
+
+    fn new(
+        item: &'a ItemFn,
+        parameters: Vec<Parameter<'a>>,
+        mut returns: Returns,
+        attribute: &Attribute,
+        errors: &mut Errors,
+    ) -> Self {
         let step = attribute.fold.as_ref().map(|_| {
             let state = parameters.iter().find(|p| p.role == Role::State);
             let end = Returns::of_fold(state.map(|state| &state.ty), attribute, errors);
@@ -119,6 +130,8 @@ impl<'a> Function<'a> {
         let outputs = passed.chain(returned).collect();
         Self {
             item,
+            is_closure: false,
+            generics: Generics::default(),
             parameters,
             returns,
             step,
@@ -137,6 +150,27 @@ impl<'a> Function<'a> {
 
     pub fn has(&self, role: Role) -> bool {
         self.with_role(role).next().is_some()
+    }
+
+    /// The states that say how they are made and closed, each with its place among the states.
+    pub fn lives(&self) -> impl Iterator<Item = (syn::Index, &Parameter<'a>, &Life)> {
+        let states = self.with_role(Role::State).enumerate();
+        states.filter_map(|(index, state)| Some((index.into(), state, state.life.as_ref()?)))
+    }
+
+    pub fn closes(&self) -> bool {
+        self.lives().any(|(.., life)| life.close.is_some())
+    }
+
+    /// The inputs that a state's constructor names, each with its place among the parameters.
+    pub fn needed_by(&self, life: &Life) -> Vec<(usize, &syn::Ident)> {
+        let inputs = self.parameters.iter().enumerate();
+        (inputs.filter(|(_, p)| p.role.is_input() || p.role == Role::Many))
+            .filter_map(|(index, p)| match &*p.written.pat {
+                syn::Pat::Ident(it) if spells(&life.new, &it.ident) => Some((index, &it.ident)),
+                _ => None,
+            })
+            .collect()
     }
 
     /// The output of its only `&mut [T]` port, which a `part` divides.
@@ -158,111 +192,21 @@ impl<'a> Function<'a> {
     }
 }
 
-impl<'a> Parameter<'a> {
-    fn read(written: &'a PatType, errors: &mut Errors) -> Self {
-        let mut markers = written
-            .attrs
-            .iter()
-            .filter_map(|attr| Some((attr, marker(attr)?)));
-        let first = markers.next();
-        if let Some((second, _)) = markers.next() {
-            errors.at(
-                second,
-                "a parameter has one role, so it takes only one of these attributes",
-            );
-        }
-        if let Some((attr, name)) = first
-            && attr.meta.require_path_only().is_err()
-        {
-            errors.at(attr, format!("`#[{name}]` takes no arguments"));
-        }
-        let marker = first.map(|(_, name)| name);
-        let (mut role, mut ty) = match bare(&written.ty) {
-            Type::Reference(reference) => {
-                if let Some(lifetime) = reference.lifetime.as_ref().filter(|l| l.ident == "static")
-                {
-                    errors.at(
-                        lifetime,
-                        "this is lent for one firing only; remove the lifetime",
-                    );
-                }
-                referent(reference, marker)
-            }
-            ty => match arguments_of(ty, "Many").as_deref() {
-                Some([each]) if marker.is_none() => (Role::Many, (*each).clone()),
-                _ => (Role::Take, ty.clone()),
-            },
-        };
-        if let Some(marker @ ("state" | "scratch" | "out")) = marker {
-            if role != Role::InPlace {
-                let ty = ty.to_token_stream();
-                errors.at(
-                    &written.ty,
-                    format!("a `#[{marker}]` parameter is a mutable reference: `&mut {ty}`"),
-                );
-            }
-            role = match marker {
-                "state" => Role::State,
-                "scratch" => Role::Scratch,
-                _ => Role::Reuse,
-            };
-        }
-        if matches!(bare(&ty), Type::TraitObject(_)) {
-            errors.at(&ty, "an object holds a sized value; write `Box<dyn Trait + Send + Sync>` behind the reference");
-            ty = syn::parse_quote!(());
-        }
-        let what = match role {
-            Role::State | Role::Scratch => "what an operator keeps",
-            _ => "a port's value",
-        };
-        check_owned(&ty, what, errors);
-        let name = match &*written.pat {
-            Pat::Ident(pattern) => pattern.ident.unraw().to_string(),
-            _ => String::new(),
-        };
-        Self {
-            written,
-            name,
-            role,
-            optional: marker == Some("optional"),
-            ty,
-        }
-    }
+fn parameters<'a>(item: &'a ItemFn, setting: &Setting, errors: &mut Errors) -> Vec<Parameter<'a>> {
+    let typed = item
+        .sig
+        .inputs
+        .iter()
+        .filter_map(|argument| match argument {
+            FnArg::Typed(written) => Some(Parameter::read(written, setting, errors)),
+            FnArg::Receiver(_) => None,
+        });
+    typed.collect()
 }
 
-/// How a reference is used, and the type of the value that owns what it refers to.
-fn referent(reference: &syn::TypeReference, marker: Option<&str>) -> (Role, Type) {
-    let inner = bare(&reference.elem);
-    let (role, ty) = match inner {
-        Type::Slice(syn::TypeSlice { elem, .. }) => (
-            Role::View,
-            parse_quote_spanned!(inner.span()=> ::std::vec::Vec<#elem>),
-        ),
-        _ if is_named(inner, "str") => (
-            Role::ViewStr,
-            parse_quote_spanned!(inner.span()=> ::std::string::String),
-        ),
-        _ if marker.is_none() && is_context(inner) => (Role::Context, inner.clone()),
-        _ => (Role::Borrow, inner.clone()),
-    };
-    match reference.mutability {
-        Some(_) if role != Role::Context => (Role::InPlace, ty),
-        _ => (role, ty),
-    }
-}
-
-fn is_context(ty: &Type) -> bool {
-    let written = ty.to_token_stream().to_string().replace(' ', "");
-    matches!(
-        written.trim_start_matches("::"),
-        "Context" | "ddq_core::Context"
-    )
-}
-
-fn marker(attribute: &syn::Attribute) -> Option<&'static str> {
-    MARKERS
-        .into_iter()
-        .find(|name| attribute.path().is_ident(name))
+/// The lifetime of what a generator keeps. No port's type has it, so nothing borrowed gets out.
+pub fn kept_lifetime() -> Lifetime {
+    parse_quote!('__kept)
 }
 
 /// The function as the compiler should see it.

@@ -2,11 +2,13 @@
 
 mod attribute;
 mod check;
+mod closure;
 mod effects;
 mod expand;
 mod function;
 mod kernel;
 mod named_graph;
+mod parameter;
 mod requirements;
 mod returns;
 mod types;
@@ -15,8 +17,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
 use attribute::Attribute;
+pub use closure::{Closure, Written};
 use function::Function;
-pub use types::{arguments_of, bare};
 
 /// The function as it was, then its operator or every error.
 pub fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
@@ -24,9 +26,19 @@ pub fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
         let message = "`#[ddq_op]` goes on a function with a body";
         return quote!(#item ::core::compile_error!(#message););
     };
-    let operator = operator(attribute, &written).unwrap_or_else(syn::Error::into_compile_error);
+    let operator = match check::free(&written) {
+        Ok(()) => operator(attribute, &written).unwrap_or_else(|errors| refusal(&written, errors)),
+        Err(error) => error.into_compile_error(),
+    };
     let plain = function::without_markers(written);
     quote!(#plain #operator)
+}
+
+/// The errors. The first stands for the operator's type, so that its uses raise no others.
+fn refusal(item: &syn::ItemFn, errors: syn::Error) -> TokenStream {
+    let mut errors = errors.into_iter().map(syn::Error::into_compile_error);
+    let (visibility, name, first) = (&item.vis, &item.sig.ident, errors.next());
+    quote!(#[allow(non_camel_case_types)] #visibility type #name = [(); #first]; #(#errors)*)
 }
 
 fn operator(attribute: TokenStream, item: &syn::ItemFn) -> syn::Result<TokenStream> {

@@ -6,8 +6,8 @@ use syn::ext::IdentExt;
 use syn::{Ident, ItemFn, ReturnType, Type};
 
 use super::attribute::{Attribute, Given};
-use super::expand::{Parts, input_port, items, output_port, turbofish, with_bounds};
-use super::types::{arguments_of, bare, check_owned};
+use super::expand::{Parts, input_port, items, output_port, with_bounds};
+use super::types::{arguments_of, bare, check_named, turbofish};
 use super::{Errors, check};
 
 /// The types of a named graph's ports.
@@ -49,7 +49,7 @@ pub fn read<'a>(item: &'a ItemFn, attribute: &Attribute, errors: &mut Errors) ->
             "scripts can use a generic graph only if `types(..)` says on which",
         );
     }
-    check_owned(ty, "a port's value", errors);
+    check_named(ty, errors);
     let ports = Ports {
         inputs: list(parameters),
         outputs: list(results),
@@ -91,15 +91,17 @@ pub fn expand(item: &ItemFn, attribute: &Attribute, ports: &Ports) -> TokenStrea
         (0..ports.outputs.len()).map(|i| output_port(&name(&attribute.outputs, i), &quote!(Fresh)));
     let (ident, generics) = (&item.sig.ident, turbofish(&item.sig.generics));
     let sides = [&ports.inputs, &ports.outputs];
+    let [input_types, output_types] = sides;
     let all = ports.inputs.iter().chain(&ports.outputs);
     let parts = Parts {
         composite: true,
+        borrows: item.sig.generics.lifetimes().next().is_some(),
         generics: with_bounds(&item.sig.generics, all.map(|&ty| (ty, quote!()))),
         signature: quote!(inputs: &[#(#inputs),*], outputs: &[#(#outputs),*], can_skip: true, can_fail: true,),
         inputs: ports.inputs.iter().map(|ty| quote!(#ty)).collect(),
         outputs: ports.outputs.iter().map(|ty| quote!(#ty)).collect(),
-        body_type: quote!(::ddq_core::typed::Composite),
-        body: quote!(::ddq_core::typed::Composite::named(Self::SIGNATURE.name, #ident #generics)),
+        body: quote!(unsafe { ::ddq_core::typed::Composite::named::<(#(#input_types,)*), (#(#output_types,)*), _, _, _>(Self::SIGNATURE.name, #ident #generics) }),
+        open: Vec::new(),
         copy: sides.map(|side| {
             side.iter()
                 .map(|ty| quote!(__ddq::Probe::<#ty>::COPY))

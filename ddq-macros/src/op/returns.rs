@@ -1,10 +1,13 @@
 //! What a written return type means.
 
-use syn::{Expr, GenericArgument, PathArguments, ReturnType, Type, TypeImplTrait, TypeParamBound};
+use syn::{
+    CapturedParam, Expr, GenericArgument, PathArguments, ReturnType, Type, TypeImplTrait,
+    TypeParamBound,
+};
 
 use super::Errors;
 use super::attribute::Attribute;
-use super::types::{arguments_of, bare, check_owned, last_segment, type_arguments};
+use super::types::{arguments_of, bare, check_named, last_segment, type_arguments};
 
 const ITERATORS: [&str; 4] = [
     "Iterator",
@@ -133,11 +136,27 @@ impl Returns {
     }
 
     fn output(&mut self, ty: &Type, optional: bool, errors: &mut Errors) {
-        check_owned(ty, "an output", errors);
+        check_named(ty, errors);
         self.outputs.push(Returned {
             ty: ty.clone(),
             optional,
         });
+    }
+
+    /// Whether it is a generator whose iterator may keep what is lent to the function.
+    pub fn keeps_borrows(&self) -> bool {
+        let is_elided = |it: &_| matches!(it, CapturedParam::Lifetime(it) if it.ident == "_");
+        let lets_go = |bound: &TypeParamBound| match bound {
+            TypeParamBound::Lifetime(lifetime) => lifetime.ident == "static",
+            TypeParamBound::PreciseCapture(list) => !list.params.iter().any(is_elided),
+            _ => false,
+        };
+        (self.generator.as_ref()).is_some_and(|written| !written.bounds.iter().any(lets_go))
+    }
+
+    /// Whether nothing at all is written.
+    pub fn is_nothing(&self) -> bool {
+        self.outputs.is_empty() && self.layers.is_empty() && self.generator.is_none()
     }
 
     pub fn has(&self, layer: Layer) -> bool {
@@ -152,7 +171,7 @@ impl Returns {
     }
 }
 
-fn item_of(written: &TypeImplTrait) -> Option<&Type> {
+pub fn item_of(written: &TypeImplTrait) -> Option<&Type> {
     written.bounds.iter().find_map(|bound| {
         let TypeParamBound::Trait(bound) = bound else {
             return None;

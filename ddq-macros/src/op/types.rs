@@ -1,9 +1,13 @@
 //! Reading types as they are written.
 
-use quote::ToTokens;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::visit::{self, Visit};
-use syn::{GenericArgument, Ident, PathArguments, PathSegment, Type};
+use syn::visit::Visit;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    GenericArgument, GenericParam, Generics, Ident, Lifetime, PathArguments, PathSegment, Type,
+};
 
 use super::Errors;
 
@@ -65,40 +69,89 @@ pub fn mentions(ty: &Type, name: &Ident) -> bool {
     search.1
 }
 
-/// Refuses a type that cannot outlive a firing, or has no name. The compiler would too, less clearly.
-pub fn check_owned(ty: &Type, what: &str, errors: &mut Errors) {
-    struct Search<'a>(&'a str, &'a mut Errors);
-    impl Search<'_> {
-        fn borrows(&mut self, place: impl ToTokens) {
-            let what = self.0;
-            self.1.at(place, format!("{what} outlives the firing, so it cannot borrow; use an owned type, such as `String`, `Vec<T>` or `Arc<T>`"));
-        }
-    }
-    impl Visit<'_> for Search<'_> {
-        fn visit_type_reference(&mut self, reference: &syn::TypeReference) {
-            match &reference.lifetime {
-                Some(lifetime) if lifetime.ident == "static" => {
-                    visit::visit_type_reference(self, reference)
-                }
-                _ => self.borrows(reference),
+/// Whether `name` occurs in `code` as a variable might, in a format string too.
+pub fn spells(code: &impl ToTokens, name: &Ident) -> bool {
+    let mut after_dot = 0;
+    code.to_token_stream().into_iter().any(|tree| {
+        let is_field = after_dot == 1;
+        after_dot = match &tree {
+            TokenTree::Punct(punct) if punct.as_char() == '.' => after_dot + 1,
+            _ => 0,
+        };
+        match tree {
+            TokenTree::Ident(ident) => !is_field && ident.unraw() == name.unraw(),
+            TokenTree::Group(group) => spells(&group.stream(), name),
+            TokenTree::Literal(text) => {
+                (["}", ":"].iter()).any(|end| text.to_string().contains(&format!("{{{name}{end}")))
             }
+            TokenTree::Punct(_) => false,
         }
-        fn visit_lifetime(&mut self, lifetime: &syn::Lifetime) {
+    })
+}
+
+/// Puts `name` in place of each elided lifetime, and says whether there was one.
+pub fn name_lifetimes(ty: &mut Type, name: &Lifetime) -> bool {
+    struct Naming<'a>(&'a Lifetime, bool);
+    impl VisitMut for Naming<'_> {
+        fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+            reference
+                .lifetime
+                .get_or_insert_with(|| syn::parse_quote!('_));
+            visit_mut::visit_type_reference_mut(self, reference);
+        }
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
             if lifetime.ident == "_" {
-                self.borrows(lifetime);
+                (*lifetime, self.1) = (self.0.clone(), true);
             }
-        }
-        fn visit_type_impl_trait(&mut self, ty: &syn::TypeImplTrait) {
-            let what = self.0;
-            self.1.at(ty, format!("{what} needs a type with a name; use a type parameter or a `Box<dyn Trait + Send>`"));
         }
         // The references of `fn(&T)` and `Fn(&T)` belong to their own calls.
-        fn visit_type_bare_fn(&mut self, _: &syn::TypeBareFn) {}
-        fn visit_parenthesized_generic_arguments(
+        fn visit_type_bare_fn_mut(&mut self, _: &mut syn::TypeBareFn) {}
+        fn visit_parenthesized_generic_arguments_mut(
             &mut self,
-            _: &syn::ParenthesizedGenericArguments,
+            _: &mut syn::ParenthesizedGenericArguments,
         ) {
         }
     }
-    Search(what, errors).visit_type(ty);
+    let mut naming = Naming(name, false);
+    naming.visit_type_mut(ty);
+    naming.1
+}
+
+/// Refuses a type that has no name. The compiler would too, less clearly.
+pub fn check_named(ty: &Type, errors: &mut Errors) {
+    struct Search<'a>(&'a mut Errors);
+    impl Visit<'_> for Search<'_> {
+        fn visit_type_impl_trait(&mut self, ty: &syn::TypeImplTrait) {
+            self.0.at(
+                ty,
+                "this needs a type with a name; use a type parameter or a `Box<dyn Trait + Send>`",
+            );
+        }
+    }
+    Search(errors).visit_type(ty);
+}
+
+fn generic_names(generics: &Generics) -> Vec<&syn::Ident> {
+    let names = generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(parameter) => Some(&parameter.ident),
+            GenericParam::Const(parameter) => Some(&parameter.ident),
+            GenericParam::Lifetime(_) => None,
+        });
+    names.collect()
+}
+
+/// `'a, T, N,`
+pub fn all_names(generics: &Generics) -> TokenStream {
+    let lifetimes = generics.lifetimes().map(|it| &it.lifetime);
+    let names = generic_names(generics);
+    quote!(#(#lifetimes,)* #(#names,)*)
+}
+
+/// `::<T, N>`
+pub fn turbofish(generics: &Generics) -> TokenStream {
+    let names = generic_names(generics);
+    quote!(::<#(#names),*>)
 }

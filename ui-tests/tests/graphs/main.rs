@@ -3,6 +3,8 @@
 #![deny(warnings)]
 #![deny(unsafe_code)]
 
+mod borrowing;
+mod closures;
 mod composites;
 mod effects;
 mod families;
@@ -10,7 +12,9 @@ mod fusion;
 mod parts;
 mod programs;
 mod rust;
+mod states;
 mod syntax;
+mod toolkit;
 
 use std::fmt::Debug;
 
@@ -18,7 +22,10 @@ use ddq_core::{Arguments, ErrorKind, Graph, Options};
 
 /// The result, which must be the same at 1, 2 and 8 threads, optimised or not.
 #[track_caller]
-fn run<A, R: PartialEq + Debug>(graph: &Graph<A, R>, arguments: impl Arguments<A> + Clone) -> R {
+fn run<A, R: PartialEq + Debug, S>(
+    graph: &Graph<A, R, S>,
+    arguments: impl Arguments<A> + Clone,
+) -> R {
     let first = graph.run(arguments.clone()).unwrap();
     for (threads, optimize) in [1, 2, 8].into_iter().flat_map(|n| [(n, true), (n, false)]) {
         let options = Options::new().threads(threads).optimize(optimize);
@@ -29,7 +36,7 @@ fn run<A, R: PartialEq + Debug>(graph: &Graph<A, R>, arguments: impl Arguments<A
 }
 
 #[track_caller]
-fn assert_load_error<A, R>(graph: &Graph<A, R>, words: &str) {
+fn assert_load_error<A, R, S>(graph: &Graph<A, R, S>, words: &str) {
     let error = graph.check().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Load);
     assert!(error.to_string().contains(words), "{error}");

@@ -128,7 +128,7 @@ fn a_literal_that_nothing_types_has_its_natural_type() {
     };
     let name = std::any::type_name_of_val(&graph);
     assert!(
-        name.ends_with("(i32, f64, bool, alloc::string::String, u8)>"),
+        name.contains("<(), (i32, f64, bool, alloc::string::String, u8), "),
         "{name}"
     );
     assert_eq!(run(&graph, ()), (3, 2.5, true, "x".to_owned(), 7));
@@ -164,7 +164,7 @@ fn declared_types_flow_to_generic_operators() {
         [b] < same < [1]  b = load_type(u16)
     };
     let name = std::any::type_name_of_val(&graph);
-    assert!(name.ends_with("(f64, u16)>"), "{name}");
+    assert!(name.contains("<(), (f64, u16), "), "{name}");
 }
 
 #[test]

@@ -15,6 +15,6 @@ fn join(parts: Many<String>, gap: char) {}
 fn wait(context: &mut Context) {}
 
 #[ddq_op]
-fn show(x: &dyn std::fmt::Debug) {}
+fn show(#[state] x: &mut dyn std::fmt::Debug) {}
 
 fn main() {}

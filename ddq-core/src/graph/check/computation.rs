@@ -1,6 +1,6 @@
 //! Tells when two nodes run the same code on the same inputs.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Checked;
@@ -30,9 +30,7 @@ impl Checked {
     pub(crate) fn computation(&self, node: NodeId, same: &[ObjectId]) -> Computation<'_> {
         let draft = &*self.draft;
         let code = match &draft.operator_of(node).body {
-            Body::Kernel(kernel) if size_of_val(&**kernel) == 0 => {
-                Code::Type((&**kernel as &dyn Any).type_id())
-            }
+            Body::Kernel(kernel) if size_of_val(&**kernel) == 0 => Code::Type(kernel.code_id()),
             Body::Kernel(kernel) => Code::Kernel(Arc::as_ptr(kernel).addr()),
             Body::Call(_) => Code::Callee(self.callee(node)),
         };

@@ -1,7 +1,13 @@
-//! The changes that the optimiser makes to a graph.
+//! Changes to the nodes of a graph, most of them the optimiser's.
+
+use std::sync::Mutex;
 
 use super::{Draft, NodeId, ObjectId, Operator, Ports, index};
+use crate::base::sync::lock;
+use crate::operator::effects::Effects;
+use crate::operator::error::Problem;
 use crate::operator::origin::Origin;
+use crate::operator::signature::Signature;
 
 impl NodeId {
     /// Stands in compiled code's list for a node that has been removed.
@@ -68,5 +74,28 @@ impl Draft {
         self.set_capacity(copy, from.nodes[node.index()].capacity);
         self.set_ordered(copy, from.nodes[node.index()].ordered);
         copy
+    }
+
+    /// Declares that a node's operator is pure. It is a load error if that declares effects.
+    pub fn set_pure(&mut self, node: NodeId) {
+        // One signature is leaked for each that the program has, however many graphs it makes.
+        static PURE: Mutex<Vec<&'static Signature>> = Mutex::new(Vec::new());
+        let Operator { signature, body } = self.operator_of(node).clone();
+        if !signature.effects.list.is_empty() || signature.effects.may_not_terminate {
+            let name = self.node_name(node);
+            let problem = Problem::new(format!("`{name}` declares effects, so it is not pure"));
+            return self.fault(problem.at(self.node_origin(node), "used here"));
+        }
+        let wanted = Signature {
+            effects: Effects::PURE,
+            ..*signature
+        };
+        let mut known = lock(&PURE);
+        let signature = (known.iter().copied().find(|&it| *it == wanted)).unwrap_or_else(|| {
+            let new = &*Box::leak(Box::new(wanted));
+            known.push(new);
+            new
+        });
+        self.replace_operator(node, Operator { signature, body });
     }
 }

@@ -1,45 +1,40 @@
-//! The kernel of a `#[ddq_op]` function, made of closures that capture nothing and so have no size.
+//! The kernel of a `#[ddq_op]` function or of a closure in `ddq!`, made of closures that the macros write.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use crate::operator::error::Cause;
 use crate::operator::kernel::{Context, Kernel, Outcome};
 use crate::operator::value::ValueType;
-
-/// Code that fires with the state `S`.
-pub trait Fire<S>: Fn(&mut S, &[*mut u8], &mut Context) -> Outcome {}
-
-impl<S, F: Fn(&mut S, &[*mut u8], &mut Context) -> Outcome> Fire<S> for F {}
+use crate::typed::Shared;
 
 /// A kernel with the state `S`, a tuple. Its closures keep to the contract of [`Kernel`], which
 /// they need `unsafe` to break.
-pub struct Function<S, F, P = (), E = ()> {
+///
+/// `F` both fires and emits, so that the two share what it captures; its last argument says whether
+/// the input has ended. Its first is `types`, empty stand-ins that tell it its ports' types.
+pub struct Function<W, S, F, P = (), E = ()> {
+    types: W,
     fire: F,
     prepare: P,
     end: E,
     state: PhantomData<fn(S) -> S>,
 }
 
-impl<S, F: Clone, P: Clone, E: Clone> Clone for Function<S, F, P, E> {
+impl<W: Copy, S, F: Copy, P: Copy, E: Copy> Clone for Function<W, S, F, P, E> {
     fn clone(&self) -> Self {
-        Self {
-            fire: self.fire.clone(),
-            prepare: self.prepare.clone(),
-            end: self.end.clone(),
-            state: PhantomData,
-        }
+        *self
     }
 }
 
-impl<S, F: Copy, P: Copy, E: Copy> Copy for Function<S, F, P, E> {}
+impl<W: Copy, S, F: Copy, P: Copy, E: Copy> Copy for Function<W, S, F, P, E> {}
 
-impl<S, F: Fn(&mut S, &[*mut u8], &mut Context) -> Outcome> Function<S, F> {
-    /// With this code for [`Kernel::fire`].
+impl<W, S, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> Outcome> Function<W, S, F> {
+    /// With this code for [`Kernel::fire`] and [`Kernel::emit`].
     #[inline]
-    pub fn new(fire: F) -> Self {
+    pub fn new(types: W, fire: F) -> Self {
         Self {
+            types,
             fire,
             prepare: (),
             end: (),
@@ -49,46 +44,41 @@ impl<S, F: Fn(&mut S, &[*mut u8], &mut Context) -> Outcome> Function<S, F> {
 
     /// With this code for [`Kernel::prepare`], which says whether it filled the room.
     #[inline]
-    pub fn preparing<P: Fn(usize, *mut u8) -> bool>(self, prepare: P) -> Function<S, F, (P,)> {
-        Function {
-            fire: self.fire,
-            prepare: (prepare,),
-            end: (),
-            state: PhantomData,
-        }
+    pub fn preparing<P: Fn(usize, *mut u8) -> bool>(self, prepare: P) -> Function<W, S, F, (P,)> {
+        self.with((prepare,), ())
     }
 
-    /// With this code for [`Kernel::holds`] and [`Kernel::emit`].
+    /// With this code for [`Kernel::holds`] and [`Kernel::combine`].
     #[inline]
-    pub fn ending<H, E>(self, holds: H, emit: E) -> Function<S, F, (), (H, E)>
+    pub fn ending<H, C>(self, holds: H, combine: C) -> Function<W, S, F, (), (H, C)>
     where
         H: Fn(&S) -> bool,
-        E: Fn(&mut S, &[*mut u8], &mut Context) -> Outcome,
+        C: Fn(&mut S, S),
     {
+        self.with((), (holds, combine))
+    }
+
+    #[inline]
+    fn with<P, E>(self, prepare: P, end: E) -> Function<W, S, F, P, E> {
         Function {
+            types: self.types,
             fire: self.fire,
-            prepare: (),
-            end: (holds, emit),
+            prepare,
+            end,
             state: PhantomData,
         }
     }
 }
 
-impl<S, F, H, E> Function<S, F, (), (H, E)> {
-    /// With this code for [`Kernel::combine`].
-    #[inline]
-    pub fn combining<C: Fn(&mut S, S)>(self, combine: C) -> Function<S, F, (), (H, E, C)> {
-        Function {
-            fire: self.fire,
-            prepare: (),
-            end: (self.end.0, self.end.1, combine),
-            state: PhantomData,
-        }
+impl<W, S, F, P, E> Function<W, S, F, P, E> {
+    /// As the body of an operator that keeps what `F` has captured.
+    pub fn capturing(self) -> Shared<Self, (F, E)> {
+        Shared::new(self)
     }
 }
 
 /// Optional code for [`Kernel::prepare`].
-pub trait Prepare: Send + Sync + 'static {
+pub trait Prepare {
     fn prepare(&self, _output: usize, _room: *mut u8) -> bool {
         false
     }
@@ -96,20 +86,16 @@ pub trait Prepare: Send + Sync + 'static {
 
 impl Prepare for () {}
 
-impl<P: Fn(usize, *mut u8) -> bool + Send + Sync + 'static> Prepare for (P,) {
+impl<P: Fn(usize, *mut u8) -> bool> Prepare for (P,) {
     fn prepare(&self, output: usize, room: *mut u8) -> bool {
         self.0(output, room)
     }
 }
 
-/// Optional code for the end of input.
-pub trait End<S>: Send + Sync + 'static {
+/// Optional code for [`Kernel::holds`] and [`Kernel::combine`].
+pub trait End<S> {
     fn holds(&self, _: &S) -> bool {
         false
-    }
-
-    fn emit(&self, _: &mut S, _: &[*mut u8], _: &mut Context) -> Outcome {
-        Outcome::SKIP_ALL
     }
 
     fn combine(&self, _: &mut S, _: S) {}
@@ -117,33 +103,13 @@ pub trait End<S>: Send + Sync + 'static {
 
 impl<S> End<S> for () {}
 
-impl<S, H: Fn(&S) -> bool, E: Fire<S>> End<S> for (H, E)
-where
-    Self: Send + Sync + 'static,
-{
+impl<S, H: Fn(&S) -> bool, C: Fn(&mut S, S)> End<S> for (H, C) {
     fn holds(&self, state: &S) -> bool {
         self.0(state)
-    }
-
-    fn emit(&self, state: &mut S, ports: &[*mut u8], context: &mut Context) -> Outcome {
-        self.1(state, ports, context)
-    }
-}
-
-impl<S, H: Fn(&S) -> bool, E: Fire<S>, C: Fn(&mut S, S)> End<S> for (H, E, C)
-where
-    Self: Send + Sync + 'static,
-{
-    fn holds(&self, state: &S) -> bool {
-        self.0(state)
-    }
-
-    fn emit(&self, state: &mut S, ports: &[*mut u8], context: &mut Context) -> Outcome {
-        self.1(state, ports, context)
     }
 
     fn combine(&self, into: &mut S, from: S) {
-        self.2(into, from);
+        self.1(into, from);
     }
 }
 
@@ -161,19 +127,28 @@ unsafe fn state_of<'a, S>(state: *mut u8) -> &'a mut S {
 }
 
 // SAFETY: the state is an `S` throughout, and the ports are the closures' concern.
-unsafe impl<S, F, P: Prepare, E: End<S>> Kernel for Function<S, F, P, E>
+unsafe impl<W, S, F, P, E> Kernel for Function<W, S, F, P, E>
 where
-    S: Default + Send + 'static,
-    F: Fire<S> + Send + Sync + 'static,
+    W: Copy + Send + Sync,
+    S: Default + Send,
+    F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> Outcome + Send + Sync,
+    P: Prepare + Send + Sync,
+    E: End<S> + Send + Sync,
 {
     #[inline]
     unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         // SAFETY: the caller passes this instance's state.
-        (self.fire)(unsafe { state_of(state) }, ports, context)
+        (self.fire)(
+            self.types,
+            unsafe { state_of(state) },
+            ports,
+            context,
+            false,
+        )
     }
 
     fn state_type(&self) -> Option<ValueType> {
-        (TypeId::of::<S>() != TypeId::of::<()>()).then(ValueType::of::<S>)
+        (typeid::of::<S>() != typeid::of::<()>()).then(ValueType::of::<S>)
     }
 
     unsafe fn init_state(&self, state: *mut u8) {
@@ -207,7 +182,7 @@ where
 
     unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         // SAFETY: the caller passes this instance's state.
-        self.end.emit(unsafe { state_of(state) }, ports, context)
+        (self.fire)(self.types, unsafe { state_of(state) }, ports, context, true)
     }
 }
 
@@ -251,4 +226,74 @@ pub fn fail(context: &mut Context, error: impl OperatorError) -> Outcome {
         error.into_cause()
     }
     context.fail(boxed(error))
+}
+
+/// What a step with no outputs returns: nothing, or a `Result` of nothing.
+#[diagnostic::on_unimplemented(
+    message = "this gives `{Self}`, but has no output for it",
+    note = "with no outputs, return `()` or `Result<(), E>`"
+)]
+pub trait Finishes {
+    /// Its error, if it has one.
+    fn finish(self) -> Result<(), Cause>;
+}
+
+#[diagnostic::do_not_recommend]
+impl Finishes for () {
+    #[inline(always)]
+    fn finish(self) -> Result<(), Cause> {
+        Ok(())
+    }
+}
+
+impl<E: OperatorError> Finishes for Result<(), E> {
+    #[inline]
+    fn finish(self) -> Result<(), Cause> {
+        self.map_err(E::into_cause)
+    }
+}
+
+/// Names `!`, the type of a closure that only panics.
+pub trait Returning {
+    type Output;
+}
+
+impl<T> Returning for fn() -> T {
+    type Output = T;
+}
+
+#[diagnostic::do_not_recommend]
+impl Finishes for <fn() -> ! as Returning>::Output {
+    fn finish(self) -> Result<(), Cause> {
+        self
+    }
+}
+
+/// Runs the user's code in a closure, where its `return` and `?` stop.
+#[inline(always)]
+pub fn call<R>(code: impl FnOnce() -> R) -> R {
+    code()
+}
+
+/// The iterator of what a closure generates.
+#[inline(always)]
+pub fn iterate<T, I: IntoIterator<Item = T>>(items: I) -> I::IntoIter {
+    items.into_iter()
+}
+
+/// Closes a state, unless it was never made or is closed already.
+pub fn close<S, R: Finishes>(
+    state: &mut Option<S>,
+    step: impl FnOnce(S) -> R,
+) -> Result<(), Cause> {
+    state.take().map_or(Ok(()), |state| step(state).finish())
+}
+
+/// Merges two states that are made on first use.
+pub fn merge<S>(into: &mut Option<S>, from: Option<S>, combine: fn(&mut S, S)) {
+    match (into, from) {
+        (Some(into), Some(from)) => combine(into, from),
+        (_, None) => {}
+        (into, from) => *into = from,
+    }
 }

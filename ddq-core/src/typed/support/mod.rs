@@ -4,13 +4,15 @@ mod access;
 mod function;
 mod opaque;
 mod probe;
+mod read_as;
 mod scratch;
 
 pub use access::*;
-pub use function::{Function, OperatorError, advance, fail};
+pub use function::{Finishes, Function, OperatorError, advance, call, close, fail, iterate, merge};
 pub use inventory;
 pub use opaque::{Opaque, adapt};
 pub use probe::{Probe, Unknown, describe, describe_borrowed, port_types};
+pub use read_as::{Holding, Kept, Owner, ReadAs, Refers, Via, read_as};
 pub use scratch::Scratch;
 
 pub use crate::operator::kernel::Outcome;

@@ -71,11 +71,7 @@ impl<T, E> Probe<Result<T, E>> {
 ///
 /// # Safety
 /// `copy` and `clone` are what [`Probe`] says of `T`.
-pub unsafe fn describe<T: Send + 'static>(
-    variable: bool,
-    copy: bool,
-    clone: Option<Cloner>,
-) -> Described {
+pub unsafe fn describe<T: Send>(variable: bool, copy: bool, clone: Option<Cloner>) -> Described {
     let mut ty = value_type::<T>();
     ty.copy |= copy;
     Described {
@@ -92,7 +88,7 @@ pub unsafe fn describe<T: Send + 'static>(
 ///
 /// # Safety
 /// As for [`describe`].
-pub unsafe fn describe_borrowed<T: Send + Sync + 'static>(
+pub unsafe fn describe_borrowed<T: Send + Sync>(
     variable: bool,
     copy: bool,
     clone: Option<Cloner>,

@@ -6,10 +6,11 @@ use crate::base::sync::lock;
 
 /// The idle scratch of one operator, each with the worker that last used it.
 ///
-/// There is never more of it than there have been firings at once, and it goes with the graph.
+/// There is never more of it than there have been firings at once, and it goes with the graph. It outlasts
+/// runs, so it cannot borrow.
 pub struct Scratch<S>(Mutex<Vec<(Option<usize>, Box<S>)>>);
 
-impl<S> Default for Scratch<S> {
+impl<S: 'static> Default for Scratch<S> {
     fn default() -> Self {
         Self(Mutex::default())
     }

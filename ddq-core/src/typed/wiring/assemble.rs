@@ -19,7 +19,7 @@ pub(super) struct Assembled {
 }
 
 /// The graph that is this scope. A fault is left in its draft.
-pub(super) fn graph(wiring: &Arc<Wiring>, scope: usize) -> Assembled {
+pub(super) fn graph(wiring: &Arc<Wiring<'static>>, scope: usize) -> Assembled {
     let shape = wiring.shape;
     let ScopeKind::Graph {
         parameters,
@@ -49,7 +49,7 @@ pub(super) fn graph(wiring: &Arc<Wiring>, scope: usize) -> Assembled {
     }
 }
 
-fn callee(wiring: &Arc<Wiring>, scope: usize) -> Callee {
+fn callee(wiring: &Arc<Wiring<'static>>, scope: usize) -> Callee {
     let own = wiring.clone();
     let make = move || {
         let mut called = graph(&own, scope);
@@ -69,7 +69,7 @@ fn callee(wiring: &Arc<Wiring>, scope: usize) -> Callee {
 }
 
 struct Assembly<'a> {
-    wiring: &'a Arc<Wiring>,
+    wiring: &'a Arc<Wiring<'static>>,
     draft: Draft,
     /// By scope.
     turns: Vec<Turn>,
@@ -187,7 +187,62 @@ impl Assembly<'_> {
             (self.draft).set_rank(placed.nodes(), rank.try_into().map_err(refusal)?);
         }
         self.set_part(operator, &placed)?;
+        self.set_purity(operator, &placed)?;
+        self.refuse_results(operator, &placed)?;
         Ok(placed)
+    }
+
+    /// A `Result` that a closure passes on could be dropped with its error unseen.
+    fn refuse_results(&self, operator: &Operator, placed: &Placed) -> Fallible<()> {
+        let (Source::Known(number, ..) | Source::Opaque(number), &Placed::Basic(node)) =
+            (operator.source, placed)
+        else {
+            return Ok(());
+        };
+        let draft = &self.draft;
+        if !self.wiring.closures.contains(&number)
+            || draft.operator_of(node).signature.name != "closure"
+        {
+            return Ok(());
+        }
+        // Stable Rust cannot ask whether an inferred type is a `Result`, so its name must tell.
+        let result = std::any::type_name::<Result<(), ()>>().split('<').next();
+        let mut types = (draft.ports_of(node).outputs.iter()).map(|&it| draft.type_of(it).name());
+        match types.find(|ty| ty.split('<').next() == result) {
+            None => Ok(()),
+            Some(ty) => Err(problem(
+                &operator.site,
+                format!("this closure gives a `{ty}`, whose error would not fail the run"),
+            )
+            .help("write its return type, as in `|x| -> Result<_, _> { .. }`, or put `#[value]` before it to pass the `Result` on")),
+        }
+    }
+
+    fn set_purity(&mut self, operator: &Operator, placed: &Placed) -> Fallible<()> {
+        let Some(object) = operator.property("pure") else {
+            return Ok(());
+        };
+        let (objects, draft) = (self.resolve(object)?, &self.draft);
+        let value = (objects.first()).and_then(|&it| draft.value_of(it)?.bits(draft.type_of(it)));
+        match (value, placed) {
+            (Some(1), &Placed::Basic(node)) => self.draft.set_pure(node),
+            (Some(0), &Placed::Basic(node))
+                if !draft.operator_of(node).signature.effects.is_pure() => {}
+            (Some(0), Placed::Basic(_)) => {
+                return Err(problem(
+                    &operator.site,
+                    "this operator declares that it is pure",
+                ));
+            }
+            (Some(0 | 1), _) => {
+                return Err(
+                    problem(&operator.site, "a composite has no `pure` of its own")
+                        .help("set it on the operators inside"),
+                );
+            }
+            _ => return Err(problem(&operator.site, "`pure` must be `TRUE` or `FALSE`")),
+        }
+        Ok(())
     }
 
     fn set_part(&mut self, operator: &Operator, placed: &Placed) -> Fallible<()> {

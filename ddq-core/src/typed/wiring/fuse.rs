@@ -14,10 +14,10 @@ pub(super) struct Region {
     /// One bit for each of `operators` that the code fires.
     pub(super) members: u32,
     pub(super) objects: &'static [usize],
-    pub(super) code: Box<Code>,
+    pub(super) code: Box<Code<'static>>,
 }
 
-type Code = dyn Fn(&mut Sweep, &Wiring) + Send + Sync;
+pub(super) type Code<'a> = dyn Fn(&mut Sweep, &Wiring) + Send + Sync + 'a;
 
 /// An operator's place in a region.
 pub struct Seat {

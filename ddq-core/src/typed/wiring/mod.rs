@@ -6,6 +6,7 @@
 
 mod assemble;
 mod checks;
+mod closure;
 mod facts;
 pub mod formula;
 mod fuse;
@@ -15,27 +16,28 @@ mod types;
 mod verdict;
 
 use std::any::TypeId;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub use closure::closure;
 pub use facts::Facts;
 pub use fuse::Seat;
 pub use shape::{
     At, Expr, Index, Initial, Object, Operator, Port, Role, Scope, ScopeKind, Shape, Site, Source,
     max, min,
 };
-pub use types::{Ends, Held, Pair, Typed, Wire};
+pub use types::{Ends, Held, Open, Owned, Pair, Plain, Typed, Wire, Wires};
 pub use verdict::Verdict;
 
 pub use super::literal::{Bit, Fraction, Literal, Text, Whole};
-pub use super::{ByReference, ByValue, Closure, Fallible};
 pub use crate::graph::rules::Repetition;
 pub use crate::operator::effects::Effects;
 pub use crate::operator::signature::{Access, Fill, Input, Output, Signature};
 pub use Option::{None, Some};
 
 use super::literal::Holds;
-use super::{Body, Graph, IntoOp, Op, Placed};
+use super::{Body, Borrows, Graph, IntoOp, Op, Placed};
 use crate::graph::draft::{Draft, Ports};
 use crate::operator::origin::Origin;
 use crate::operator::value::{Value, ValueType};
@@ -45,7 +47,10 @@ use late::{Detects, Late};
 use types::Entries;
 
 /// The typed parts of a graph, by the numbers that its shape uses.
-pub struct Wiring {
+///
+/// What they have captured lasts for `'s`. Their types may have other lifetimes too, those of the
+/// values that pass through a run, but between runs there are no such values.
+pub struct Wiring<'s> {
     shape: &'static Shape,
     /// By object.
     types: Vec<ValueType>,
@@ -59,6 +64,9 @@ pub struct Wiring {
     regions: Vec<Region>,
     /// A byte for each scope, whose address identifies it as a callee.
     keys: Vec<u8>,
+    /// The operators that may be closures, whose outputs must not be a `Result`.
+    closures: BTreeSet<usize>,
+    scope: PhantomData<Borrows<'s>>,
 }
 
 type MakeLiteral = fn(Literal<'static>) -> Result<Value, String>;
@@ -96,7 +104,7 @@ pub trait Size: Copy + TryInto<i64> {}
 impl<T: Copy + TryInto<i64>> Size for T {}
 
 // None of these is inlined, so that the optimiser's work stays linear in a large graph.
-impl Wiring {
+impl<'s> Wiring<'s> {
     pub fn new(shape: &'static Shape) -> Self {
         Self {
             shape,
@@ -108,33 +116,32 @@ impl Wiring {
             entries: BTreeMap::new(),
             regions: Vec::new(),
             keys: vec![0; shape.scopes.len()],
+            closures: BTreeSet::new(),
+            scope: PhantomData,
         }
     }
 
     /// Adds the next Rust operator.
     #[inline(never)]
-    pub fn operator<I: 'static, O: 'static, K: Body>(&mut self, op: Op<I, O, K>) -> Held<I, O, K> {
-        self.operators.push(Box::new(op));
+    pub fn operator<I, O, K: Body<Keeps: 's>>(&mut self, op: Op<I, O, K>) -> Held<I, O, K> {
+        let op: Box<dyn AnyOp + '_> = Box::new(op);
+        // SAFETY: it holds only what its body keeps, and the graph lives no longer than `'s`.
+        let op: Box<dyn AnyOp> = unsafe { std::mem::transmute(op) };
+        self.operators.push(op);
         Held::NEW
     }
 
-    /// The same for a closure or a graph.
-    pub fn fragment<I: 'static, O: 'static, How, X: IntoOp<I, O, How>>(
+    /// The same for a graph, or a closure that is not written in place.
+    pub fn fragment<I, O, How, X: IntoOp<I, O, How, Body: Body<Keeps: 's>>>(
         &mut self,
         fragment: X,
     ) -> Held<I, O, X::Body> {
         self.operator(fragment.into_op())
     }
 
-    /// The same for a closure that returns its only output, whose type can then flow into it.
-    pub fn function<I: 'static, Ways, Parameters, T: 'static, X>(
-        &mut self,
-        closure: X,
-    ) -> Held<I, (T,), X::Body>
-    where
-        X: IntoOp<I, (T,), Closure<Ways, Parameters, (T, [(); 0])>>,
-    {
-        self.fragment(closure)
+    /// Makes it a load error if this operator is a closure that passes on a `Result`.
+    pub fn refuse_results(&mut self, operator: usize) {
+        self.closures.insert(operator);
     }
 
     /// Records the port types of an operator that is given a run of members.
@@ -145,7 +152,7 @@ impl Wiring {
 
     /// Adds the type of the next object.
     #[inline(never)]
-    pub fn object<T: Send + 'static, D>(&mut self, _: Typed<T, D>)
+    pub fn object<T: Send, D>(&mut self, _: Typed<T, D>)
     where
         Late<D>: Detects<T>,
     {
@@ -156,12 +163,14 @@ impl Wiring {
 
     #[inline(never)]
     pub fn literal<Kind, T: Holds<Kind>>(&mut self, object: usize, _: Wire<T>) {
-        self.literals.insert(object, Literal::value::<T>);
+        self.literals.insert(object, T::value);
     }
 
     #[inline(never)]
-    pub fn value<T: Send + Sync + 'static>(&mut self, number: usize, value: T) {
-        self.values.insert(number, Value::lent(value));
+    pub fn value<T: Send + Sync + 's>(&mut self, number: usize, value: T) {
+        // SAFETY: the graph lives no longer than `'s`.
+        self.values
+            .insert(number, unsafe { Value::scoped_lent(value) });
     }
 
     pub fn size(&mut self, number: usize, size: impl Size) {
@@ -169,31 +178,38 @@ impl Wiring {
             .extend(size.try_into().ok().map(|size| (number, size)));
     }
 
+    /// # Safety
+    /// `code` captures nothing but stand-ins.
     #[inline(never)]
-    pub fn fuse(
+    pub unsafe fn fuse(
         &mut self,
         operators: &'static [usize],
         members: u32,
         objects: &'static [usize],
-        code: impl Fn(&mut Sweep, &Self) + Send + Sync + 'static,
+        code: impl Fn(&mut Sweep, &Wiring) + Send + Sync,
     ) {
+        let code: Box<fuse::Code<'_>> = Box::new(code);
+        // SAFETY: it holds no value of the types whose lifetimes it has.
+        let code: Box<fuse::Code<'static>> = unsafe { std::mem::transmute(code) };
         self.regions.push(Region {
             operators,
             members,
             objects,
-            code: Box::new(code),
+            code,
         });
     }
 
     /// # Safety
     /// All parts were added under their numbers in the shape. Each port, value and end has been
     /// shown to have its object's type, and each region keeps to [`Draft::fuse`].
-    pub unsafe fn finish<A, R, I, O>(self, _: Ends<A, R, I, O>) -> Graph<A, R>
+    pub unsafe fn finish<A, R, I, O>(self, _: Ends<A, R, I, O>) -> Graph<A, R, Borrows<'s>>
     where
         A: super::Shape<I>,
         R: super::Shape<O> + Send,
     {
-        let main = assemble::graph(&Arc::new(self), 0);
+        // SAFETY: only a marker has the lifetime, and from here on the graph's type keeps to it.
+        let parts = unsafe { std::mem::transmute::<Self, Wiring<'static>>(self) };
+        let main = assemble::graph(&Arc::new(parts), 0);
         // SAFETY: the caller vouches for the types of the ends.
         unsafe { Graph::from_draft(main.draft, &main.parameters, &main.results) }
     }

@@ -1,14 +1,15 @@
 //! Empty stand-ins for objects, operators and ports, through which rustc infers and checks types.
 //!
-//! `ddq!` writes `operator.input::<0>().takes(object).fits()` at the place of the object's name,
-//! in code that never runs.
+//! `ddq!` writes `operator.input::<0>().takes(object, hint).fits()` at the place of the object's
+//! name, in code that never runs. The stand-ins are invariant, so lifetimes are checked too.
 
 use std::any::TypeId;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::late::{Defaults, Late};
-use crate::typed::{Anything, Graph, Ref, Rest};
+use crate::typed::support::{Owner, Via};
+use crate::typed::{Anything, Borrows, Graph, Ref, Rest};
 
 macro_rules! stand_ins {
     ($($(#[$doc:meta])* $name:ident<$($t:ident),*>;)*) => {$(
@@ -54,10 +55,6 @@ impl<T> Wire<T> {
     pub fn lent(self) -> Ref<T> {
         unreachable!()
     }
-
-    /// Gives a closure's parameter this object's type.
-    #[inline(always)]
-    pub fn is_type_of(self, _: &T) {}
 
     pub fn of(_: &T) -> Self {
         Self::NEW
@@ -130,7 +127,7 @@ impl<I, O, K> Held<I, O, K> {
 
 // The variadic markers are not `Send`, so for them the search for `takes` goes on through `Deref`.
 impl<P: Send> Entry<P> {
-    pub fn takes<T>(self, _: Wire<T>) -> Pair<T, P> {
+    pub fn takes<T, Hint>(self, _: Wire<T>, _: Hint) -> Pair<T, P> {
         Pair::NEW
     }
 }
@@ -144,13 +141,42 @@ impl<P> Deref for Entry<P> {
 }
 
 impl<P> Variadic<Rest<P>> {
-    pub fn takes<T>(self, _: Wire<T>) -> Pair<T, P> {
+    pub fn takes<T, Hint>(self, _: Wire<T>, _: Hint) -> Pair<T, P> {
         Pair::NEW
     }
 }
 
+impl<P, U: ?Sized> Variadic<Via<P, U>> {
+    pub fn takes<T, Hint: Settles<P, U>>(self, _: Wire<T>, _: Hint) -> Pair<T, P> {
+        Pair::NEW
+    }
+}
+
+/// What is known of the type `T` of an object that is read as a `&U`. With `()`, nothing is.
+pub trait Settles<T, U: ?Sized> {}
+
+/// It is a literal or a `&` parameter, and so the owner of a `U`.
+pub struct Owned;
+
+/// It is a parameter, and a reference if no run decides. `D` is an integer literal.
+pub struct Open<'a, D>(pub D, pub PhantomData<&'a ()>);
+
+impl<T, U: ?Sized> Settles<T, U> for () {}
+impl<T, U: Owner<Owned = T> + ?Sized> Settles<T, U> for Owned {}
+impl<'a, T, U: ?Sized + 'a, D> Settles<T, U> for Open<'a, D> where Late<D>: Defaults<T, &'a U> {}
+
+/// Gives an operator that borrows nothing the `wired` that `#[ddq_op]` writes for the others.
+pub trait Plain {
+    #[inline(always)]
+    fn wired<X>(op: fn() -> X) -> X {
+        op()
+    }
+}
+
+impl<T> Plain for T {}
+
 impl Variadic<Anything> {
-    pub fn takes<T>(self, _: Wire<T>) -> Pair<T, T> {
+    pub fn takes<T, Hint>(self, _: Wire<T>, _: Hint) -> Pair<T, T> {
         Pair::NEW
     }
 }
@@ -190,11 +216,17 @@ impl<Found, Expected> Pair<Found, Expected> {
 
 impl<A, R, I, O> Ends<A, R, I, O> {
     /// Stands where the macro's value does, so that a type expected there reaches the objects.
-    pub fn graph(self) -> Graph<A, R> {
+    pub fn graph<'s>(self) -> Graph<A, R, Borrows<'s>> {
         unreachable!()
     }
 
-    pub fn are(self, _: A, _: R, _: I, _: O) {}
+    pub fn are(self, _: A, _: R, _: impl Wires<List = I>, _: impl Wires<List = O>) {}
+}
+
+/// A tuple of [`Wire`]s.
+pub trait Wires: Copy {
+    /// Their types.
+    type List;
 }
 
 /// The entry of this index, up to 12, in a list of ports. Past the end it is the last one, which is
@@ -204,6 +236,7 @@ pub trait Has<const INDEX: usize> {
 }
 
 /// The same at run time, for ports whose index depends on the length of a run of members.
+/// Lifetimes cannot be compared then, so these types have none.
 pub trait Entries {
     fn type_ids() -> Vec<TypeId>;
 }
@@ -218,6 +251,10 @@ pub(super) const OPTIONAL: usize = NOWHERE + 1;
 macro_rules! has {
     ($n:tt; $(($t:ident $_u:ident $_v:ident $i:tt))*) => {
         has!(@ [$($t)*] Anything [$($t)*] 0 1 2 3 4 5 6 7 8 9 10 11 12);
+
+        impl<$($t),*> Wires for ($(Wire<$t>,)*) {
+            type List = ($($t,)*);
+        }
 
         impl<$($t: 'static),*> Entries for ($($t,)*) {
             fn type_ids() -> Vec<TypeId> {
