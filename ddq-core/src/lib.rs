@@ -79,7 +79,8 @@ pub use typed::{
 #[doc(hidden)]
 pub mod raw {
     pub use crate::base::file::{
-        WholeFile, check_writable, discard_unfinished_files, is_stream, open_in_place, write_whole,
+        WholeFile, check_writable, discard_unfinished_files, open_in_place, replaced_by,
+        write_whole,
     };
     #[cfg(ddq_loom)]
     pub use crate::base::timer::model::ring_next_alarm;

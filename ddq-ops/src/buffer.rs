@@ -60,7 +60,7 @@ for_buffers! {
     }
 
     /// Writes a file that `load` reads. An older file is replaced only by a complete one.
-    #[op(path = "std/buffer/save", write("files"), blocking)]
+    #[op(path = "std/buffer/save", write("files"), sole_writer(path), blocking)]
     pub fn save<B>(path: &str, buffer: &B, context: &Context) -> Result<()> {
         crate::file::replace(path.as_ref(), buffer.get().bytes()?, context)
     }

@@ -1,7 +1,7 @@
 //! `std/file`
 //!
 //! A file that these write is whole or untouched, however the run ends. A path means what it does to
-//! the shell's `>`, and `-` is standard input or output.
+//! the shell's `>`, and `-` is standard output.
 
 mod pattern;
 mod writer;
@@ -24,7 +24,7 @@ pub fn import(path: &str) -> io::Result<Mem> {
 }
 
 /// Writes the bytes of `obj` to the file at `path`, whole or not at all. For text, use `std/file/write`.
-#[ddq_op(path = "std/file/export", blocking, write("files"))]
+#[ddq_op(path = "std/file/export", blocking, write("files"), sole_writer(path))]
 pub fn export(path: &str, obj: &Mem, context: &Context) -> io::Result<()> {
     replace(Path::new(path), &obj.contents()?, context)
 }
@@ -68,7 +68,13 @@ pub fn read(path: &str, #[optional] encoding: &str, context: &Context) -> io::Re
 }
 
 /// Writes each `text` as the whole of the file at its `path`, and then gives that path.
-#[ddq_op(path = "std/file/write", outputs(done), blocking, write("files"))]
+#[ddq_op(
+    path = "std/file/write",
+    outputs(done),
+    blocking,
+    write("files"),
+    sole_writer(path)
+)]
 pub fn write(path: &str, text: &str, context: &Context) -> io::Result<String> {
     replace(Path::new(path), text.as_bytes(), context)?;
     Ok(path.to_owned())
@@ -119,6 +125,7 @@ pub fn write_lines() -> Graph<(String, String), i64> {
 #[ddq_op(
     blocking,
     write("files"),
+    sole_writer(path),
     constant(path, "to write one file for each item, use `std/file/write`")
 )]
 fn start_file(path: &str, context: &Context) -> io::Result<Unfinished> {

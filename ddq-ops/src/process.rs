@@ -19,6 +19,8 @@ use crate::decode::Decoder;
 use crate::reader::{LONGEST_MIB, bad_line, count_endings};
 pub use jobs::job;
 use program::Program;
+#[doc(hidden)]
+pub use program::leave_mpi_job;
 
 /// Runs `program`, and gives its output without the last line ending. Any status but 0 fails the run.
 ///

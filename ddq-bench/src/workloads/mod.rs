@@ -17,6 +17,7 @@ mod recursion;
 mod rust_peers;
 mod shapes;
 mod streams;
+mod sweep;
 mod ventus;
 
 pub struct Family {
@@ -36,6 +37,7 @@ pub const FAMILIES: &[Family] = &[
     adaptive::FAMILY,
     observed::FAMILY,
     embedding::FAMILY,
+    sweep::FAMILY,
     ventus::FAMILY,
     opencl::FAMILY,
     programs::FAMILY,

@@ -129,9 +129,14 @@ impl Destination {
     }
 }
 
-/// Whether `path` is a device, a pipe or an open descriptor, which is written to and not replaced.
-pub fn is_stream(path: &Path) -> bool {
-    !matches!(Destination::of(path), Ok(Destination::Regular(_)) | Err(_))
+/// The file that writing `path` replaces or makes, by its canonical path if its folder is there.
+/// It is `None` for a device, a pipe or an open descriptor.
+pub fn replaced_by(path: &Path) -> Option<PathBuf> {
+    match Destination::of(path) {
+        Ok(Destination::Regular(target)) => Some(target),
+        Ok(_) => None,
+        Err(_) => std::path::absolute(path).ok(),
+    }
 }
 
 /// Opens `path` as the shell's `>` does, for a log that is read while it grows.

@@ -5,15 +5,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::graph::check::Checked;
+use crate::graph::check::{Budget, Checked, Paths};
 use crate::graph::draft::{Draft, NodeId};
 use crate::graph::part::Part;
 use crate::operator::error::Problem;
 
-mod paths;
 mod uses;
 
-use paths::{Budget, Paths};
 use uses::{Subject, Use};
 
 const MOST_WARNINGS: usize = 50;

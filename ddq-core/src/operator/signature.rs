@@ -55,6 +55,9 @@ pub struct Signature {
 pub enum Requirement {
     /// The input of this index has one value, and is not a stream.
     Constant { input: usize, remedy: &'static str },
+    /// It writes the file whose path is the input of this index. Any other writer of that file in
+    /// its graph comes before or after it.
+    SoleWriter { input: usize },
     /// Nothing else reads the stream of this name, such as "standard input". With `when`, that
     /// holds only where the input of this index is this string literal.
     SoleReader {

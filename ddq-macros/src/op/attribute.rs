@@ -7,7 +7,7 @@ use super::effects::Declarations;
 use super::requirements::Requirement;
 
 const OPTIONS: &str = "`path`, `outputs`, `inputs`, `blocking`, `fold`, `combine`, `at_end`, `holds`, `writes_once`, \
-    `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `constant`, `sole_reader`, `pure`, `no_effects`, `read`, `write`, \
+    `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `constant`, `sole_reader`, `sole_writer`, `pure`, `no_effects`, `read`, `write`, \
     `allocate`, `free`, `speculatable` and `may_not_terminate`";
 
 /// An option's value, with its word for errors to point at.
@@ -106,6 +106,7 @@ impl Attribute {
             "fallible" => self.fallible = Some(word),
             "value" => self.value = Some(word),
             "constant" => self.requirements.push(Requirement::constant(input)?),
+            "sole_writer" => self.requirements.push(Requirement::sole_writer(input)?),
             "sole_reader" => self.requirements.push(Requirement::sole_reader(input)?),
             _ if self.effects.parse(&word, input)? => {}
             _ => {

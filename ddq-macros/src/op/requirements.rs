@@ -1,4 +1,4 @@
-//! What an operator asks of its graph: `constant(port, "remedy")` and `sole_reader("stream")`.
+//! What an operator asks of its graph: `constant(port, "remedy")`, `sole_reader("stream")` and `sole_writer(port)`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -9,6 +9,7 @@ use syn::{Ident, LitStr, Token};
 pub enum Requirement {
     Constant(Ident, LitStr),
     SoleReader(LitStr, Option<(Ident, LitStr)>),
+    SoleWriter(Ident),
 }
 
 impl Requirement {
@@ -35,6 +36,13 @@ impl Requirement {
         Ok(Self::SoleReader(stream, Some((port, inner.parse()?))))
     }
 
+    /// `(port)`
+    pub fn sole_writer(input: ParseStream) -> syn::Result<Self> {
+        let inner;
+        syn::parenthesized!(inner in input);
+        Ok(Self::SoleWriter(inner.parse()?))
+    }
+
     /// Its `const` form. `input_index` finds an input by name.
     pub fn resolve(&self, input_index: impl Fn(&str) -> Option<usize>) -> TokenStream {
         let index = |port: &Ident| match input_index(&port.unraw().to_string()) {
@@ -46,6 +54,10 @@ impl Requirement {
             Self::Constant(port, remedy) => {
                 let input = index(port);
                 quote!(Constant { input: #input, remedy: #remedy })
+            }
+            Self::SoleWriter(port) => {
+                let input = index(port);
+                quote!(SoleWriter { input: #input })
             }
             Self::SoleReader(stream, when) => {
                 let when = when.as_ref().map_or(quote!(None), |(port, text)| {

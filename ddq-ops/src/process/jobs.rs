@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::SystemTime;
 
-use ddq_core::raw::{is_stream, open_in_place, tally};
+use ddq_core::raw::{open_in_place, replaced_by, tally};
 use ddq_core::{Context, Many, ddq_op};
 
 use super::program::{Program, Sink};
@@ -14,6 +14,7 @@ use super::record::Record;
 use super::system;
 use crate::file::{Writer, make_folders};
 use crate::reader::unreadable;
+use crate::wait;
 
 /// Runs `program` as one job of a sweep, unless its work is already done, and gives its exit status.
 ///
@@ -56,7 +57,7 @@ pub fn job(
         "-" => Some(path.into()),
         _ => Some(Path::new(folder).join(path)),
     };
-    let written = path(stdout).filter(|path| !is_stream(path));
+    let written = path(stdout).filter(|path| replaced_by(path).is_some());
     let job = Job {
         program: Program::new(program, arguments),
         folder: Path::new(folder),
@@ -129,6 +130,10 @@ impl Job<'_> {
         let own_output = (self.stdout.as_ref()).filter(|_| self.stdout != self.stderr);
         let mut writer = (own_output.map(|path| Writer::start(path, context))).transpose()?;
         let status = self.run(writer.as_mut(), context)?;
+        // A batch system signals every process, and a program may answer that with status 0.
+        if wait::is_signalled() {
+            return Err(wait::given_up());
+        }
         let code = system::code(status);
         if code != 0 && self.accepted.as_ref().is_some_and(|it| !it.contains(&code)) {
             return Err(self.program.failure(status));

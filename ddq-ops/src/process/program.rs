@@ -174,7 +174,7 @@ fn wait_for_descriptors(context: &Context) -> io::Result<Permit> {
 }
 
 /// With a rank's variables, a program that uses MPI would try to join the job as that rank.
-fn leave_mpi_job(command: &mut Command) {
+pub fn leave_mpi_job(command: &mut Command) {
     if RANK_VARIABLES
         .iter()
         .any(|name| std::env::var_os(name).is_some())

@@ -105,6 +105,7 @@ impl Unfinished {
 #[ddq_op(
     blocking,
     write("files"),
+    sole_writer(path),
     constant(path, "call a graph with `:=` to write one table for each item"),
     constant(columns, "a table has one header")
 )]

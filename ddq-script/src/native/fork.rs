@@ -7,10 +7,12 @@ mod serve;
 mod wire;
 
 use std::ffi::{c_int, c_void};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -71,8 +73,12 @@ impl Helper {
     fn start(kernel: &CKernel) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(Duration::from_millis(50)))?;
-        // This link leads to the running program even after its file has been replaced.
-        let process = Command::new("/proc/self/exe")
+        // An open file is the running program even after its path has been given to another.
+        let program = File::open("/proc/self/exe")?;
+        let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
+        let mut command = Command::new(process.join(format!("fd/{}", program.as_raw_fd())));
+        ddq_ops::process::leave_mpi_job(&mut command);
+        let process = command
             .arg0(std::env::args_os().next().unwrap_or_default())
             .env(VARIABLE, "1")
             .stdin(OwnedFd::from(theirs))

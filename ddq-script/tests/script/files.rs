@@ -185,3 +185,62 @@ fn each_file_that_matches_is_read_and_written() {
         load_op(std/bool/print) < [found] < load_op(std/file/exists) < [path]"#;
     folder.main(text).prints("true\ntrue\nfalse\nfalse\n");
 }
+
+#[test]
+fn two_writers_of_one_file_must_be_ordered() {
+    let folder = || {
+        let folder = Folder::new().file("out", "old");
+        symlink("out", folder.path().join("link")).unwrap();
+        folder
+    };
+    let first = r#"[done] < load_op(std/file/write) < [p "a"]"#;
+    let computed = r#"[p] < load_op(std/str/lower) < ["OUT"]"#;
+    for second in [
+        r#"p = "out"  [_] < load_op(std/file/write_lines) < ["./out" "b"]"#,
+        r#"p = "out"  load_op(std/file/export) < ["link" m]  [m] < load_op(std/str/2obj) < ["b"]"#,
+        &format!(r#"{computed}  [_] < load_op(std/file/write) < [p "b"]"#),
+    ] {
+        (folder().main(format!("{first}\n{second}"))).refused(&["two operators write the file"]);
+    }
+
+    let second =
+        r#"p = "out"  w = load_op(std/file/write_lines)  w.after = done  [_] < w < [p "b"]"#;
+    let ordered = folder().file("main.ddq", format!("{first}\n{second}"));
+    ordered.shell("ddq main.ddq; cat out").prints("b\n");
+    let stream = r#"[_] < load_op(std/file/write) < ["-" "a"]"#;
+    folder().main([stream; 2].join(" ")).prints("aa");
+
+    // Only the run can tell that these paths are one. The lines wait for both writers to start.
+    let text = format!(
+        r#"{computed}  [line] < load_op(std/stdin/lines)
+        [_] < load_op(std/file/write_lines) < [p line]  [_] < load_op(std/file/write_lines) < ["link" line]"#
+    );
+    let folder = folder().file("main.ddq", text);
+    (folder.shell("mkfifo open; ddq main.ddq <> open")).says(1, &["two writers at once"]);
+    assert_eq!(folder.read("out"), "old");
+}
+
+#[test]
+fn a_pattern_means_what_it_does_to_the_shell() {
+    let text = "newop < [p]  load_op(std/str/print) < [path] < load_op(std/file/glob) < [p]";
+    let folder = Folder::new()
+        .file("g.ddq", text)
+        .file("d/a1", "")
+        .file("d/e/a2", "")
+        .file("d/.a3", "");
+    symlink("..", folder.path().join("d/up")).unwrap();
+    for (pattern, paths) in [
+        ("**/a?", "d/a1 d/e/a2 "),
+        ("d/**", "d/a1 d/e d/e/a2 d/up "),
+        ("./d/.a[1-3]", "./d/.a3 "),
+        ("*/*/", "d/e d/up "),
+        ("*/e/a2", "d/e/a2 "),
+        ("missing/*", ""),
+    ] {
+        (folder.run(&["g.ddq", &format!("p={pattern}")])).prints(&paths.replace(' ', "\n"));
+    }
+    folder
+        .run(&["g.ddq", "p=[a"])
+        .says(1, &["is not a pattern"]);
+    (folder.shell(r#"touch "$(printf 'caf\351')"; ddq g.ddq 'p=c*'"#)).says(1, &["is not UTF-8"]);
+}

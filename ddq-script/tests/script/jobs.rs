@@ -1,10 +1,11 @@
 //! Jobs, and resuming them.
 
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use crate::program::{Folder, command, wait};
+use crate::program::{Folder, command, repository, wait};
 
 /// A script of one job, which runs `sh job.sh` and counts its runs in `ran`.
 fn job(ports: &str, code: &str) -> Folder {
@@ -112,4 +113,29 @@ fn a_job_that_is_cut_off_by_sigkill_dies_too_and_runs_again() {
     assert_eq!(said, "started\n");
     folder.shell("rm slow").prints("");
     assert_eq!([runs(&folder, "a"), runs(&folder, "a")], [3, 3]);
+}
+
+#[test]
+fn the_example_sums_up_and_resumes() {
+    let copy = |folder: Folder, name| {
+        folder.file(
+            name,
+            std::fs::read(repository().join("examples/sweep").join(name)).unwrap(),
+        )
+    };
+    let folder = ["sweep.ddq", "model.sh", "plan.csv"]
+        .into_iter()
+        .fold(Folder::new(), copy);
+    let identities = || {
+        folder.run(&["sweep.ddq"]).prints("");
+        let summary = "name,status,result\nslow,0,69.66\nsteady,0,14.21\nflat,3,\n\
+            \"fast, early\",0,7.27\nshrinking,3,\nboom,0,1.71\n";
+        assert_eq!(folder.read("summary.csv"), summary);
+        ["out/slow.txt", "out/flat.txt"].map(|it| folder.path().join(it).metadata().unwrap().ino())
+    };
+    let (first, second) = (identities(), identities());
+    assert!(
+        first[0] == second[0] && first[1] != second[1],
+        "only a job that failed runs again"
+    );
 }

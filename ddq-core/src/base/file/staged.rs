@@ -13,11 +13,10 @@ use crate::base::sync::lock;
 static TEMPORARY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// For a process that is about to end without destructors. It waits for a file that is being put in
-/// place, removes the temporary files, and stops for good any thread that would go on with one.
+/// place, and removes the temporary files of all others, which then cannot be finished.
 pub fn discard_unfinished_files() {
-    let all = lock(&TEMPORARY);
+    let all = std::mem::take(&mut *lock(&TEMPORARY));
     all.iter().for_each(|path| _ = fs::remove_file(path));
-    std::mem::forget(all);
 }
 
 /// It keeps no descriptor, so any number can be under way.
@@ -44,7 +43,7 @@ impl Staged {
             && (old.as_ref()).is_none_or(|old| system::make_alike(&new, old));
         sync(&new)?;
         let all = lock(&TEMPORARY);
-        if gives_up() {
+        if gives_up() || !all.contains(&path) {
             return Err(system::given_up());
         }
         match (

@@ -13,12 +13,14 @@ mod rates;
 mod requirements;
 mod results;
 mod totals;
+mod writers;
 
 pub(super) fn check(graphs: &[Checked]) -> Vec<Problem> {
     let mut faults = Vec::new();
     requirements::check(graphs, &mut faults);
     let omissions = LazyCell::new(|| results::omissions(graphs));
     for (index, graph) in graphs.iter().enumerate() {
+        faults.extend(writers::check(graph));
         let loops = LazyCell::new(|| Loops::new(graph));
         if graph.cadence.iter().any(|cadence| !cadence.is_once()) {
             if rates::can_differ(graph) {

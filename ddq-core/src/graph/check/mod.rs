@@ -16,6 +16,7 @@ mod intent;
 mod links;
 mod loops;
 mod ownership;
+mod paths;
 mod ports;
 mod storage;
 
@@ -23,6 +24,7 @@ pub(crate) use computation::Computation;
 use conduct::Conduct;
 pub(crate) use links::{Link, Links};
 pub(crate) use loops::Loops;
+pub(crate) use paths::{Budget, Paths};
 pub(crate) use ports::MAX_QUEUE;
 pub(crate) use storage::Storages;
 

@@ -166,3 +166,24 @@ fn another_crate_adds_a_device() {
     assert!(refusal("").contains("it needs `times`"));
     assert!(refusal("f.times = n").contains("cannot find dash"));
 }
+
+#[test]
+fn a_closed_output_ends_a_run_of_c_quietly() {
+    for processor in ["direct", "fork"] {
+        let text = format!(
+            r#"f < ["word"]  f = load_so(ops/say)  f.processor = "{processor}"  f.repeat = TRUE"#
+        );
+        (library().file("main.ddq", text))
+            .shell("(ddq main.ddq; echo $? > status) | head -n 1; cat status")
+            .prints("word\n0\n");
+    }
+}
+
+#[test]
+fn a_process_starts_after_the_program_has_been_replaced() {
+    let text = r#"[word] < load_op(std/process/run) < ["sh" "-c" "rm copy; touch copy; echo gone"]
+        f < [word]  f = load_so(ops/say)  f.processor = "fork"  word = load_type(std/str)"#;
+    (library().file("main.ddq", text))
+        .shell(r#"cp "$DDQ" copy; ./copy main.ddq"#)
+        .prints("gone\n");
+}

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::graph::check::{Checked, Loops};
+use super::{Checked, Loops};
 use crate::graph::draft::NodeId;
 
 /// The steps allowed: this many for each node and port, and a fixed number more.
@@ -11,26 +11,26 @@ const STEPS_PER_PORT: usize = 32;
 const STEPS_FOR_ANY_GRAPH: usize = 1 << 22;
 
 /// Keeps the time near linear whatever the graph.
-pub(super) struct Budget(usize);
+pub(crate) struct Budget(usize);
 
 impl Budget {
-    pub(super) fn spend(&mut self, steps: usize) -> Option<()> {
+    pub(crate) fn spend(&mut self, steps: usize) -> Option<()> {
         self.0.checked_sub(steps).map(|left| self.0 = left)
     }
 }
 
-pub(super) struct Paths<'a> {
+pub(crate) struct Paths<'a> {
     graph: &'a Checked,
     /// A path never leads to a lower rank. The members of a loop share one.
     ranks: Vec<u32>,
     /// For each node and then each object, the latest search that reached it.
     reached: Vec<u32>,
     searches: u32,
-    pub(super) budget: Budget,
+    pub(crate) budget: Budget,
 }
 
 impl<'a> Paths<'a> {
-    pub(super) fn new(graph: &'a Checked) -> Self {
+    pub(crate) fn new(graph: &'a Checked) -> Self {
         let (draft, loops) = (&*graph.draft, Loops::new(graph));
         let mut ranks = vec![0; draft.nodes.len()];
         let same_loop =
@@ -48,13 +48,13 @@ impl<'a> Paths<'a> {
         }
     }
 
-    pub(super) fn rank(&self, node: NodeId) -> u32 {
+    pub(crate) fn rank(&self, node: NodeId) -> u32 {
         self.ranks[node.index()]
     }
 
     /// For each pair, whether a path leads from its first to its second. One search answers for many,
     /// so it starts at the end that more pairs have, or else at the one with fewer ports to go through.
-    pub(super) fn exist(&mut self, pairs: &[[NodeId; 2]]) -> Option<Vec<bool>> {
+    pub(crate) fn exist(&mut self, pairs: &[[NodeId; 2]]) -> Option<Vec<bool>> {
         let mut counts = HashMap::<_, u32>::new();
         for (end, &node) in pairs.iter().flat_map(|pair| pair.iter().enumerate()) {
             *counts.entry((end, node)).or_default() += 1;
