@@ -7,7 +7,7 @@ use std::path::Path;
 
 use ddq_core::raw::{Access, Draft, Effects, Origin, Ports, Signature};
 use ddq_core::typed::{Anything, Template, value_type};
-use ddq_core::{Context, ddq, ddq_op};
+use ddq_core::{Context, Graph, ddq, ddq_op};
 
 use super::escape;
 use crate::by_hand::{borrowed, by_hand, fresh, is};
@@ -47,7 +47,7 @@ unsafe fn instantiate(draft: &mut Draft, ports: Ports, origin: Origin) -> Range<
         can_fail: true,
         ..Signature::PLAIN
     };
-    let steps = ddq! {
+    let steps: Graph<(String, String, Vec<String>), i64> = ddq! {
         [count] < newop < [path columns row]
         [table] < start_table < [path columns]
         table.consumable = FALSE
