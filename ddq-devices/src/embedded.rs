@@ -40,11 +40,11 @@ impl Embedded {
     }
 }
 
-/// Does nothing, but a `ddq!` with `load_opencl` calls it, and so must stand in `unsafe`.
+/// Does nothing, but a `ddq!` with a GPU kernel calls it, and so must stand in `unsafe`.
 ///
 /// # Safety
 /// As for [`Launcher::load`].
-pub unsafe fn trust_opencl_kernel() {}
+pub unsafe fn trust_native_kernel() {}
 
 impl Body for Embedded {
     type Keeps = ();

@@ -5,9 +5,9 @@ use ddq_core::raw::Cause;
 use ddq_ops::buffer::Memory;
 use ddq_syntax::launch::{Launch, Passing, Target};
 
-use crate::opencl::Compiled;
 use crate::runner::{Argument, File, Runner, Sizes};
 use crate::ventus::Simulated;
+use crate::{cuda, opencl};
 
 /// Evaluates `$code` with `$t` as the Rust type of a `Scalar`.
 #[doc(hidden)]
@@ -65,13 +65,15 @@ impl Launcher {
     /// Assembles or compiles `file`, and runs nothing.
     ///
     /// # Safety
-    /// Nothing confines an OpenCL kernel, so it must have no undefined behaviour on the
+    /// Nothing confines a CUDA or OpenCL kernel, so it must have no undefined behaviour on the
     /// arguments that it will get. A Ventus kernel needs no such promise.
     pub unsafe fn load(launch: Launch, file: File) -> Result<Self, String> {
         let runner: Box<dyn Runner> = match launch.target {
             Target::Ventus => Box::new(Simulated::load(&launch, file)?),
             // SAFETY: the contract is the same.
-            Target::OpenCl => Box::new(unsafe { Compiled::load(&launch, file) }?),
+            Target::OpenCl => Box::new(unsafe { opencl::load(&launch, file) }?),
+            // SAFETY: the contract is the same.
+            Target::Cuda => Box::new(unsafe { cuda::load(&launch, file) }?),
         };
         Ok(Self { launch, runner })
     }
@@ -81,7 +83,7 @@ impl Launcher {
         &self.launch
     }
 
-    /// Runs it to its end, with one value for each of the declaration's inputs.
+    /// Runs it, with one value for each of the declaration's inputs.
     pub fn run(&self, inputs: &mut [Given], context: &Context) -> Result<(), Cause> {
         let (inputs, sizes) = inputs.split_at_mut(self.launch.parameters.len());
         let mut sizes = sizes.iter().map(Given::int);
@@ -104,6 +106,6 @@ impl Launcher {
                 Given::Write(buffer) => Argument::Write(*buffer),
             });
         }
-        self.runner.run(arguments, &sizes, context)
+        self.runner.run(arguments, sizes, context)
     }
 }

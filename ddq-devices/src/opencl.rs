@@ -1,232 +1,183 @@
-//! Kernels on OpenCL devices.
-//!
-//! A firing only enqueues its kernel, so the device has the next one before it needs it. A device
-//! has one queue, which keeps its commands in order: whatever uses a buffer comes after the kernel
-//! that wrote it. Downloads and the end of a run wait for the kernels, and report their failures.
+//! Lists OpenCL devices, and compiles kernels for them.
 
-mod devices;
-mod flight;
-mod memory;
+mod driver;
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::{io, ptr};
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::{fs, io};
 
-use ddq_core::Context;
-use ddq_core::raw::{Backlog, Cause};
-use ddq_syntax::launch::{Launch, Parameter, Passing, Scalar};
-use opencl3::error_codes::ClError;
+use ddq_syntax::launch::{Launch, Passing, Scalar};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
+use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::kernel::{self, Kernel};
+use opencl3::platform::get_platforms;
 use opencl3::program::Program;
 
 use crate::cache::Cache;
-use crate::runner::{Argument, File, Runner, Sizes};
-use devices::Open;
-pub use devices::{OpenClDevice, opencl_devices};
+use crate::choice::{DeviceInfo, choose};
+use crate::device::{Driver, Loaded, Slot};
+use crate::parameters::{Actual, READ_ONLY, compare, no_such_kernel};
+use crate::runner::{File, options, three};
+use driver::{Compiled, OpenCl, fault};
 
-/// By device, source and options.
-static PROGRAMS: Cache<(usize, String, String), Program> = Cache::new();
+const REMEDY: &str = "install an OpenCL loader and your device's driver; on Debian, \
+    `ocl-icd-libopencl1` is the loader and `pocl-opencl-icd` a driver for the CPU";
 
-/// The error of a call that should have done `what`.
-fn failed(what: &str) -> impl Fn(ClError) -> io::Error {
-    move |error| io::Error::other(format!("OpenCL could not {what}: {error}"))
+/// By device, source, folder and options.
+static PROGRAMS: Cache<(usize, [String; 3]), Program> = Cache::new();
+
+/// The devices of every installed OpenCL driver.
+///
+/// # Errors
+/// There is none. The error says what to install.
+pub fn opencl_devices() -> io::Result<Vec<DeviceInfo>> {
+    Ok(installed()?.iter().map(|it| it.info.clone()).collect())
 }
 
-pub(crate) struct Compiled {
-    device: &'static Open,
-    /// The kernel and its file, for a failure that shows after the firing.
-    name: Arc<str>,
-    /// Its arguments are state, from the time they are set until it is enqueued.
-    kernel: Mutex<Kernel>,
-    /// The local memory that is left for arguments.
-    local_room: u64,
-    /// Keeps the program in the cache.
-    _program: Arc<Program>,
+struct Installed {
+    info: DeviceInfo,
+    device: Device,
+    slot: Slot<OpenCl>,
 }
 
-impl Compiled {
-    /// # Safety
-    /// The kernel has no undefined behaviour on the arguments that it will get.
-    pub unsafe fn load(launch: &Launch, file: File) -> Result<Self, String> {
-        let device = devices::open(launch.setting("device")).map_err(|error| error.to_string())?;
-        let in_file = |message: String| format!("{}: {message}", file.name);
-        let program =
-            build(device, file, launch.setting("options").unwrap_or("")).map_err(in_file)?;
-        let (name, known) = (&launch.kernel, program.kernel_names());
-        if !known.split(';').any(|known| known == name) {
-            let known = if known.is_empty() { "none" } else { known }.replace(';', ", ");
-            return Err(in_file(format!(
-                "no kernel `{name}`; the program has {known}"
-            )));
+fn installed() -> io::Result<&'static [Installed]> {
+    static ALL: LazyLock<Result<Vec<Installed>, ClError>> = LazyLock::new(search);
+    let lack = match &*ALL {
+        Ok(all) if !all.is_empty() => return Ok(all),
+        Ok(_) => "no OpenCL driver has a device".to_owned(),
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => "there is no OpenCL library".to_owned(),
+        Err(error) => format!("there is no OpenCL driver: {}", fault(error.0)),
+    };
+    let message = format!("{lack}: {REMEDY}");
+    Err(io::Error::new(io::ErrorKind::NotFound, message))
+}
+
+fn search() -> Result<Vec<Installed>, ClError> {
+    let mut all = Vec::new();
+    for platform in get_platforms()? {
+        // One broken driver should not hide the devices of the others.
+        for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
+            let (device, slot) = (Device::new(id), Slot::new());
+            let info = DeviceInfo {
+                index: all.len(),
+                kind: match device.dev_type().unwrap_or_default() {
+                    bits if bits & CL_DEVICE_TYPE_GPU != 0 => "gpu",
+                    bits if bits & CL_DEVICE_TYPE_CPU != 0 => "cpu",
+                    _ => "accelerator",
+                },
+                name: device.name().unwrap_or_default(),
+                platform: platform.name().unwrap_or_default(),
+            };
+            all.push(Installed { info, device, slot });
         }
-        let refused = |error| in_file(failed("make the kernel")(error).to_string());
-        let kernel = Kernel::create(&program, name).map_err(refused)?;
-        compare(&kernel, launch)?;
-        let taken = kernel
-            .get_local_mem_size(device.device.id())
-            .map_err(refused)?;
-        Ok(Self {
-            device,
-            name: format!("kernel `{name}` of {}", file.name).into(),
-            kernel: Mutex::new(kernel),
-            local_room: (device.device.local_mem_size().map_err(refused)?).saturating_sub(taken),
-            _program: program,
-        })
     }
+    Ok(all)
 }
 
-fn build(device: &Open, file: File, options: &str) -> Result<Arc<Program>, String> {
-    let text = String::from_utf8_lossy(file.bytes);
-    if text.contains('\0') || options.contains('\0') {
-        return Err("the source and its options must be text, without NUL".into());
+/// # Safety
+/// The kernel has no undefined behaviour on the arguments that it will get.
+pub(crate) unsafe fn load(launch: &Launch, file: File) -> Result<Loaded<OpenCl>, String> {
+    let chosen = opencl_devices()
+        .and_then(|all| Ok(&installed()?[choose(OpenCl::API, &all, launch.setting("device"))?]));
+    let Installed { info, device, slot } = chosen.map_err(|error| error.to_string())?;
+    let open = slot.open(|| OpenCl::open(device).map_err(fault))?;
+    let in_file = |message: String| format!("{}: {message}", file.name);
+    let program = build(open.driver, info.index, launch, file).map_err(in_file)?;
+    let known = || program.kernel_names().split(';');
+    if !known().any(|known| known == launch.kernel) {
+        return Err(in_file(no_such_kernel(&launch.kernel, known())));
     }
-    // The build log then names the user's file, and not the driver's copy of it.
-    let name = file
-        .name
-        .replace(|c: char| c.is_control() || "\"\\".contains(c), "_");
-    let source = format!(
-        "#line 1 \"{name}\"\n{}",
-        text.trim_start_matches('\u{feff}')
-    );
-    let options = format!("-cl-kernel-arg-info {options}");
-    PROGRAMS.get_or_make((device.index, source.clone(), options.clone()), || {
-        let mut program = Program::create_from_source(&device.context, &source)
-            .map_err(|error| failed("take the source")(error).to_string())?;
-        let id = device.device.id();
-        match program.build(&[id], &options) {
-            Ok(()) => Ok(program),
-            Err(error) => {
-                let log = program.get_build_log(id).unwrap_or_default();
-                Err(format!(
-                    "it does not compile ({error}):\n{}",
-                    log.trim_end()
-                ))
-            }
-        }
+
+    let refused = |error: ClError| {
+        in_file(format!(
+            "OpenCL could not make the kernel: {}",
+            fault(error)
+        ))
+    };
+    let kernel = Kernel::create(&program, &launch.kernel).map_err(refused)?;
+    let bits = device.address_bits().map_err(refused)?;
+    let any = [
+        Passing::Value,
+        Passing::Local,
+        Passing::Read,
+        Passing::Write,
+    ];
+    let actual = (0..kernel.num_args().map_err(refused)?).map(|index| {
+        parameter(&kernel, index, bits).unwrap_or_else(|| Actual::new(&any, None, String::new()))
+    });
+    let declared = Vec::from_iter(&launch.parameters);
+    compare(&launch.kernel, &declared, &Vec::from_iter(actual))?;
+    let local_memory = device.local_mem_size().map_err(refused)?;
+    let taken = kernel.get_local_mem_size(device.id()).map_err(refused)?;
+    let required = (kernel.get_compile_work_group_size(device.id())).map_err(refused)?;
+    let required = three(&Vec::from_iter(required.iter().map(|&size| size as u32)));
+
+    // SAFETY: the parameters were compared, and the caller vouches for the rest.
+    let mut loaded = unsafe { Loaded::new(open, Compiled::new(kernel, program), launch, file) };
+    loaded.local_room = local_memory.saturating_sub(taken) as usize;
+    loaded.required_size = Some(required).filter(|size| !size.contains(&0));
+    Ok(loaded)
+}
+
+fn build(
+    driver: &OpenCl,
+    index: usize,
+    launch: &Launch,
+    file: File,
+) -> Result<Arc<Program>, String> {
+    let (source, options) = (file.source()?, options(launch)?);
+    let key = [&*source, file.folder, options].map(String::from);
+    PROGRAMS.get_or_make((index, key), || {
+        let (include, _open) = include(file.folder);
+        let options = format!("-cl-kernel-arg-info {include} {options}");
+        let mut program = Program::create_from_source(&driver.context, &source)
+            .map_err(|error| format!("OpenCL could not take the source: {}", fault(error)))?;
+        let id = driver.context.default_device();
+        program.build(&[id], &options).map_err(|error| {
+            let log = program.get_build_log(id).unwrap_or_default();
+            format!("it does not compile: {}\n{}", fault(error), log.trim_end())
+        })?;
+        Ok(program)
     })
 }
 
-/// Checks the declared parameters against the source, as far as the driver tells.
-fn compare(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
-    let (name, declared) = (&launch.kernel, launch.parameters.len());
-    let count = kernel
-        .num_args()
-        .map_err(|error| failed("count the parameters")(error).to_string())?;
-    if count as usize != declared {
-        return Err(format!(
-            "`{name}` has {count} parameters, and the list has {declared}"
-        ));
+/// The option that puts `folder` on the include path, and what must stay open meanwhile.
+fn include(folder: &str) -> (String, Option<fs::File>) {
+    // The folder of an embedded file may be gone, and some drivers refuse such an option.
+    if !Path::new(folder).is_dir() {
+        return (String::new(), None);
     }
-    for (
-        index,
-        Parameter {
-            scalar, passing, ..
-        },
-    ) in (0..).zip(&launch.parameters)
-    {
-        let (Ok(space), Ok(qualifiers), Ok(ty)) = (
-            kernel.get_arg_address_qualifier(index),
-            kernel.get_arg_type_qualifier(index),
-            kernel.get_arg_type_name(index),
-        ) else {
-            continue;
-        };
-        let is_const = qualifiers & u64::from(kernel::CL_KERNEL_ARG_TYPE_CONST) != 0;
-        let (fits, actual) = match space {
-            kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE => (*passing == Passing::Value, ""),
-            _ if !ty.ends_with('*') => (false, ""),
-            kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => (*passing == Passing::Local, "local "),
-            kernel::CL_KERNEL_ARG_ADDRESS_GLOBAL if !is_const => {
-                (*passing == Passing::Write, "global ")
-            }
-            _ => (
-                matches!(passing, Passing::Read | Passing::Write),
-                "const global ",
-            ),
-        };
-        // A struct or a typedef cannot be compared.
-        let element = ty.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit());
-        if !fits || Scalar::named(element).is_some_and(|actual| !actual.resembles(*scalar)) {
-            let own = &launch.parameters[index as usize].name;
-            return Err(format!(
-                "`{own}` does not match the source of `{name}`, where it is `{actual}{ty}`"
-            ));
-        }
+    if !folder.contains([' ', '"']) {
+        return (format!("-I {folder}"), None);
     }
-    Ok(())
+    // PoCL splits its options at spaces, even in quotes, so the folder goes by another name.
+    #[cfg(target_os = "linux")]
+    if let Ok(open) = fs::File::open(folder) {
+        let (process, number) = (std::process::id(), std::os::fd::AsRawFd::as_raw_fd(&open));
+        return (format!("-I /proc/{process}/fd/{number}"), Some(open));
+    }
+    (format!("-I \"{folder}\""), None)
 }
 
-impl Runner for Compiled {
-    fn run(&self, arguments: Vec<Argument>, sizes: &Sizes, context: &Context) -> Result<(), Cause> {
-        enum Ready<'a> {
-            Value(&'a [u8]),
-            Local(usize),
-            Buffer(Arc<memory::OnDevice>),
-        }
-        if sizes.global.contains(&0) {
-            return Ok(());
-        }
-        self.device.flight.check()?;
-        // A kernel that writes no buffer is there to print, which others may be ordered after.
-        let writes = (arguments.iter()).any(|argument| matches!(argument, Argument::Write(_)));
-        let (mut ready, mut local_room) = (Vec::new(), Some(self.local_room));
-        for argument in arguments {
-            ready.push(match argument {
-                Argument::Value(bytes) => Ready::Value(bytes),
-                Argument::Local(size) => {
-                    local_room = local_room.and_then(|room| room.checked_sub(size as u64));
-                    Ready::Local(size)
-                }
-                Argument::Read(buffer) => Ready::Buffer(memory::own(buffer.on(&self.device)?)),
-                Argument::Write(buffer) => {
-                    Ready::Buffer(memory::own(buffer.only_on(&self.device)?))
-                }
-            });
-        }
-        if local_room.is_none() {
-            let room = self.local_room;
-            return Err(
-                format!("the device has only {room} bytes of local memory for arguments").into(),
-            );
-        }
-
-        let kernel = self.kernel.lock().unwrap_or_else(PoisonError::into_inner);
-        for (index, argument) in (0..).zip(&ready) {
-            // SAFETY: each is of the kind of its parameter, and the driver copies it.
-            let set = unsafe {
-                match argument {
-                    Ready::Value(bytes) => kernel::set_kernel_arg(
-                        kernel.get(),
-                        index,
-                        bytes.len(),
-                        bytes.as_ptr().cast(),
-                    )
-                    .map_err(ClError),
-                    Ready::Local(size) => kernel.set_arg_local_buffer(index, *size),
-                    Ready::Buffer(buffer) => kernel.set_arg(index, &buffer.handle()),
-                }
-            };
-            set.map_err(|error| failed(&format!("set argument {}", index + 1))(error))?;
-        }
-        let widen = |sizes: &Vec<u32>| Vec::from_iter(sizes.iter().map(|&size| size as usize));
-        let (global, local) = (widen(&sizes.global), sizes.local.as_ref().map(widen));
-        // SAFETY: both sizes have this many dimensions, and `load`'s caller vouches for the kernel.
-        let event = unsafe {
-            self.device.queue.enqueue_nd_range_kernel(
-                kernel.get(),
-                global.len() as u32,
-                ptr::null(),
-                global.as_ptr(),
-                local.as_ref().map_or(ptr::null(), Vec::as_ptr),
-                &[],
-            )
-        };
-        drop(kernel);
-        let Open { queue, flight, .. } = self.device;
-        let event = event.map_err(|error| self.device.fault("launch the kernel", error))?;
-        let is_left = writes && context.leave_to_finish(flight);
-        let flushed = queue.flush();
-        flight.add(event, self.name.clone())?;
-        flushed.map_err(|error| self.device.fault("start the kernel", error))?;
-        if is_left { Ok(()) } else { flight.finish() }
-    }
+/// What the driver tells of a parameter, on a device whose addresses have this many `bits`.
+fn parameter(kernel: &Kernel, index: u32, bits: u32) -> Option<Actual> {
+    let ty = kernel.get_arg_type_name(index).ok()?;
+    let qualifiers = kernel.get_arg_type_qualifier(index).ok()?;
+    let is_const = qualifiers & u64::from(kernel::CL_KERNEL_ARG_TYPE_CONST) != 0;
+    let (passings, space): (&[_], _) = match kernel.get_arg_address_qualifier(index).ok()? {
+        kernel::CL_KERNEL_ARG_ADDRESS_PRIVATE => (&[Passing::Value], ""),
+        _ if !ty.ends_with('*') => (&[], ""),
+        kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => (&[Passing::Local], "local "),
+        kernel::CL_KERNEL_ARG_ADDRESS_GLOBAL if !is_const => (&[Passing::Write], "global "),
+        _ => (READ_ONLY, "const global "),
+    };
+    // A pointer to a vector is declared as one to its fields. A struct or a typedef is not compared.
+    let element = ty.trim_end_matches(|c: char| c == '*' || c.is_ascii_digit());
+    let scalar = match element.trim_start_matches("atomic_") {
+        "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" if bits == 32 => Some(Scalar::U32),
+        "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" => Some(Scalar::U64),
+        "half" => Some(Scalar::U16),
+        name => Scalar::named(name),
+    };
+    Some(Actual::new(passings, scalar, format!("{space}{ty}")))
 }

@@ -63,7 +63,7 @@ fn number(
 }
 
 impl Runner for Simulated {
-    fn run(&self, arguments: Vec<Argument>, sizes: &Sizes, context: &Context) -> Result<(), Cause> {
+    fn run(&self, arguments: Vec<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause> {
         let grid = match &sizes.local {
             Some(local) => Grid::with_local(&sizes.global, local),
             None => Grid::new(&sizes.global),

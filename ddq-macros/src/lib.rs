@@ -58,7 +58,7 @@ pub fn ddq_op(
 /// | `square`, `a::b` in operator position | a `#[ddq_op]` function or named graph; each use is a new instance |
 /// | `load_op(a/b)` | the file `a/b.ddq` under the crate's folder, or else `a::b`; `std/…` is `ddq_ops::…` |
 /// | `f := load_op(..)` | each firing of `f` runs a fresh copy of that graph to its end |
-/// | `load_ventus(a/b/k)`, `load_opencl(a/b/k)` | the kernel `k` of the file `a/b` under the crate's folder; needs `ddq-devices` |
+/// | `load_cuda(a/b/k)`, `load_opencl(a/b/k)`, `load_ventus(a/b/k)` | the kernel `k` of the file `a/b` under the crate's folder; needs `ddq-devices` |
 /// | `{ expr }` in a list | a Rust value, evaluated once |
 /// | `{ \|x\| .. }`, `{ &graph }` as an operator | a closure, which captures by `move`, or a graph |
 /// | `&data` among the parameters | borrowed for the length of a run |

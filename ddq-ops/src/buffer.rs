@@ -6,18 +6,22 @@
 
 mod contents;
 mod element;
+mod named;
+mod place;
 
 use std::fmt::Write;
 use std::{fs, io};
 
 use ddq_core::{Context, ddq_op};
 
-pub use contents::{Buffer, Transfers};
 #[doc(hidden)]
-pub use contents::{Device, DeviceCopy, Memory};
-pub use element::{AnyBuffer, Element};
+pub use contents::Memory;
+pub use contents::{AnyBuffer, Buffer, Transfers};
+pub use element::Element;
 #[doc(hidden)]
-pub use element::{aliases, types};
+pub use named::{aliases, types};
+#[doc(hidden)]
+pub use place::{Device, DeviceCopy, Host, HostMemory, pin_with};
 
 /// Registers an operator for every buffer type.
 macro_rules! for_buffers {
@@ -36,12 +40,11 @@ for_buffers! {
     #[op(path = "std/buffer/new", outputs(buffer), no_effects)]
     pub fn new<B>(n: i32, x: f64) -> Result<B> {
         let n = usize::try_from(n).map_err(|_| invalid(format!("a buffer cannot have {n} elements")))?;
-        let (mut elements, x): (_, B::Element) = (allocate(n)?, element(x)?);
-        // Fresh memory is zeros, and costs nothing until it is touched.
+        let (mut buffer, x): (_, B::Element) = (Buffer::zeroed(n), element(x)?);
         if bytemuck::bytes_of(&x).iter().any(|&byte| byte != 0) {
-            elements.fill(x);
+            buffer.write()?.fill(x);
         }
-        Ok(elements.into())
+        Ok(buffer.into())
     }
 
     /// A buffer of the numbers in `text`, which spaces or commas separate.
@@ -50,7 +53,7 @@ for_buffers! {
         let words = text.split(|c: char| c == ',' || c.is_whitespace());
         let numbers = (words.filter(|word| !word.is_empty()))
             .map(|word| word.parse().map_err(|_| misfit::<B::Element>(word.escape_debug())));
-        Ok(numbers.collect::<io::Result<Vec<_>>>()?.into())
+        Ok(numbers.collect::<io::Result<Buffer<_>>>()?.into())
     }
 
     /// A buffer with the bytes of a file, in the host's byte order.
@@ -131,21 +134,11 @@ fn position(len: usize, index: i32) -> io::Result<usize> {
     })
 }
 
-fn allocate<T: Element>(len: usize) -> io::Result<Vec<T>> {
-    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| {
-        let message = format!(
-            "there is no memory for {len} elements of type `{}`",
-            T::NAME
-        );
-        io::Error::new(io::ErrorKind::OutOfMemory, message)
-    })
-}
-
 fn in_file(path: &str) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{path}: {error}"))
 }
 
-fn read_elements<T: Element>(path: &str) -> io::Result<Vec<T>> {
+fn read_elements<T: Element>(path: &str) -> io::Result<Buffer<T>> {
     let metadata = fs::metadata(path)?;
     let (size, name) = (metadata.len() as usize, T::NAME);
     if !metadata.is_file() {
@@ -156,10 +149,7 @@ fn read_elements<T: Element>(path: &str) -> io::Result<Vec<T>> {
             "its {size} bytes are not a whole number of `{name}`"
         )));
     }
-    let mut elements = allocate(size / size_of::<T>())?;
-    io::Read::read_exact(
-        &mut fs::File::open(path)?,
-        bytemuck::cast_slice_mut(&mut elements),
-    )?;
-    Ok(elements)
+    let mut buffer = Buffer::zeroed(size / size_of::<T>());
+    io::Read::read_exact(&mut fs::File::open(path)?, buffer.bytes_mut()?)?;
+    Ok(buffer)
 }

@@ -46,7 +46,7 @@ Exit status:
 enum Command {
     /// Load and check scripts without running them
     Check(Scripts),
-    /// List the OpenCL devices
+    /// List the CUDA and OpenCL devices
     Devices,
     /// Write a script's graph in DOT or Mermaid
     Graph(inspect::GraphArgs),
@@ -119,7 +119,12 @@ pub fn main_with(mut loader: Loader) -> ExitCode {
 }
 
 fn devices() -> Result<(), Status> {
-    let devices = ddq_devices::opencl_devices().map_err(fail)?;
+    let devices = match (ddq_devices::cuda_devices(), ddq_devices::opencl_devices()) {
+        (Err(cuda), Err(opencl)) => {
+            return Err(fail(std::io::Error::other(format!("{cuda}\n{opencl}"))));
+        }
+        (cuda, opencl) => [cuda.unwrap_or_default(), opencl.unwrap_or_default()].concat(),
+    };
     output::print(String::from_iter(
         devices.iter().map(|device| format!("{device}\n")),
     ))

@@ -43,7 +43,7 @@ pub(crate) struct Environment<'a> {
     pub allows_native: bool,
     /// The types that Rust code gives the main graph's unbound parameters and its results.
     pub terminals: Option<&'a [Vec<Type>; 2]>,
-    pub uses_opencl: bool,
+    pub uses_gpu: bool,
 }
 
 impl Environment<'_> {

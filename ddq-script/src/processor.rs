@@ -78,11 +78,11 @@ pub(crate) struct Processors(pub BTreeMap<String, Arc<dyn Processor>>);
 /// The devices of the stock program.
 impl Default for Processors {
     fn default() -> Self {
-        let kernels = |target| Arc::new(kernels::Kernels(target)) as _;
-        Processors(BTreeMap::from([
-            ("opencl".into(), kernels(Target::OpenCl)),
-            ("ventus".into(), kernels(Target::Ventus)),
-        ]))
+        let kernels = Target::ALL.map(|target| {
+            let name = target.loader().trim_start_matches("load_");
+            (name.into(), Arc::new(kernels::Kernels(target)) as _)
+        });
+        Processors(kernels.into())
     }
 }
 

@@ -50,7 +50,7 @@ impl Loader {
         self
     }
 
-    /// Lets scripts use `load_so`, `load_builtin` and `load_opencl`, which are otherwise refused.
+    /// Lets scripts use `load_so`, `load_builtin`, `load_cuda` and `load_opencl`, or else they are refused.
     ///
     /// # Safety
     /// Loading a script then runs the initialisers of the libraries that it names, and running it
@@ -139,7 +139,7 @@ impl Loader {
             c_types: Default::default(),
             allows_native: self.allows_native,
             terminals,
-            uses_opencl: ddq_syntax::launch::Target::OpenCl.is_used_in(&flat),
+            uses_gpu: ddq_syntax::launch::Target::any_native_in(&flat),
         };
         let Some(draft) = link::link(&flat, &environment, &mut report) else {
             return Err(Error::load(sources, report.into_vec()));

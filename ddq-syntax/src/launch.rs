@@ -1,4 +1,5 @@
-//! How a graph declares a device kernel: `load_ventus` and `load_opencl` with their properties.
+//! How a graph declares a device kernel: `load_cuda`, `load_opencl` and `load_ventus`, with
+//! their properties.
 //!
 //! The ports follow from the declaration alone, so they are the same on every device and in both
 //! front ends.
@@ -13,7 +14,7 @@ pub const SIZES: [&str; 6] = [
     "global", "global_y", "global_z", "local", "local_y", "local_z",
 ];
 
-/// The properties that must be literals. Each device ignores those of the other.
+/// The properties that must be literals. Each device ignores those of the others.
 const SETTINGS: [&str; 6] = [
     "parameters",
     "device",
@@ -30,12 +31,17 @@ pub enum Target {
     Ventus,
     /// A device with an OpenCL driver.
     OpenCl,
+    /// An NVIDIA GPU.
+    Cuda,
 }
 
 impl Target {
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Ventus, Self::OpenCl, Self::Cuda];
+
     /// The target of a loader such as `load_ventus`.
     pub fn of(loader: &str) -> Option<Self> {
-        [Self::Ventus, Self::OpenCl]
+        Self::ALL
             .into_iter()
             .find(|target| target.loader() == loader)
     }
@@ -45,13 +51,19 @@ impl Target {
         match self {
             Self::Ventus => "load_ventus",
             Self::OpenCl => "load_opencl",
+            Self::Cuda => "load_cuda",
         }
     }
 
-    /// Whether any operator of `flat` has its loader.
-    pub fn is_used_in(self, flat: &Flat) -> bool {
+    /// Whether its kernels run unconfined, in memory that is not the host's.
+    pub fn is_native(self) -> bool {
+        self != Self::Ventus
+    }
+
+    /// Whether any operator of `flat` is a native kernel.
+    pub fn any_native_in(flat: &Flat) -> bool {
         let mut operators = flat.graphs.iter().flat_map(|graph| &graph.operators);
-        operators.any(|operator| Self::of_source(&operator.source) == Some(self))
+        operators.any(|operator| Self::of_source(&operator.source).is_some_and(Self::is_native))
     }
 
     /// The target of an operator, if it is a kernel.
@@ -66,6 +78,7 @@ impl Target {
         match self {
             Self::Ventus => &["riscv", "elf", "s"],
             Self::OpenCl => &["cl"],
+            Self::Cuda => &["cu", "ptx"],
         }
     }
 }
@@ -154,17 +167,29 @@ impl Launch {
         Ok(())
     }
 
+    /// Whether a firing should have a thread outside the pool, in a graph that has native kernels
+    /// or not. A native kernel is only enqueued, unless it writes no buffer, and so is there to
+    /// print. The simulator must wait for a buffer that is on a GPU.
+    pub fn blocks(&self, any_native: bool) -> bool {
+        match self.target.is_native() {
+            true => self.outputs().next().is_none(),
+            false => any_native,
+        }
+    }
+
     /// The text of a property that must be a literal, such as `device`, if it is given.
     pub fn setting(&self, name: &str) -> Option<&str> {
         let index = SETTINGS.iter().position(|&known| known == name)?;
         self.settings[index].as_deref()
     }
 
-    /// The names that its file may have, in the order of preference.
+    /// The names that its file may have, in the order of preference. A path may give the extension
+    /// of another target, since one source can compile for two.
     pub fn files(&self) -> Vec<String> {
         let (file, extensions) = (&self.file, self.target.extensions());
+        let is_known = |given| (Target::ALL.iter()).any(|any| any.extensions().contains(&given));
         match file.rsplit_once('.') {
-            Some((_, given)) if extensions.contains(&given) => vec![file.clone()],
+            Some((_, given)) if is_known(given) => vec![file.clone()],
             _ => (extensions
                 .iter()
                 .map(|extension| format!("{file}.{extension}")))

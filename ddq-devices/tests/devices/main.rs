@@ -1,5 +1,5 @@
 //! Kernels in `ddq!`.
 
 mod backlog;
-mod opencl;
+mod gpu;
 mod ventus;

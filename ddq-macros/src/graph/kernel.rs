@@ -1,4 +1,4 @@
-//! `load_ventus` and `load_opencl`, whose file is embedded and whose code is in `ddq-devices`.
+//! A device kernel, whose file is embedded and whose code is in `ddq-devices`.
 
 use ddq_syntax::Diagnostic;
 use ddq_syntax::flat::{Flat, Graph, Literal, Load, Operator};
@@ -60,13 +60,19 @@ pub fn kernel(
         .strip_prefix(places.root)
         .unwrap_or(&path)
         .to_string_lossy();
+    let folder = path.parent().unwrap_or(places.root).to_string_lossy();
     let path = path.to_string_lossy();
 
     let at = places.at(load.span);
     let support = quote_spanned!(at=> ::ddq_devices::support);
-    let trust =
-        (target == Target::OpenCl).then(|| quote_spanned!(at=> #support::trust_opencl_kernel();));
-    let signature = signature(&launch, &load.path, Target::OpenCl.is_used_in(flat));
+    let trust = target
+        .is_native()
+        .then(|| quote_spanned!(at=> #support::trust_native_kernel();));
+    let signature = signature(
+        &launch,
+        &load.path,
+        launch.blocks(Target::any_native_in(flat)),
+    );
     let (inputs, outputs) = (
         launch.inputs().map(port_type),
         launch.outputs().map(port_type),
@@ -84,7 +90,7 @@ pub fn kernel(
             #support::Embedded::op::<(#(#inputs,)*), (#(#outputs,)*)>(
                 const { #signature },
                 (#loader, #kernel, &[#(#properties),*]),
-                #support::File { name: #name, bytes: ::core::include_bytes!(#path) },
+                #support::File { name: #name, folder: #folder, bytes: ::core::include_bytes!(#path) },
             )
         }
     }};

@@ -3,22 +3,10 @@
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use ddq_core::raw::ValueType;
-use ddq_core::registry::Cloner;
-use ddq_core::typed::support::Probe;
-
-use super::Buffer;
-
-/// A type that a [`Buffer`] can hold: an integer of 8 to 64 bits, `f32` or `f64`.
+/// A type that a [`Buffer`](crate::Buffer) can hold: an integer of 8 to 64 bits, `f32` or `f64`.
 pub trait Element: Number {}
 
-/// A [`Buffer`] of any [`Element`]. The operators are generic over this, so that their one type
-/// parameter is that of a port.
-pub trait AnyBuffer: Whole {}
-
-impl<T: Element> AnyBuffer for Buffer<T> {}
-
-// Other crates cannot name these two, which seals the two above.
+// Other crates cannot name this, which seals `Element`.
 pub trait Number:
     bytemuck::Pod + Default + Debug + Display + FromStr + PartialEq + Send + Sync
 {
@@ -28,25 +16,6 @@ pub trait Number:
     fn from_real(real: f64) -> Option<Self>;
     /// The same.
     fn to_real(self) -> Option<f64>;
-}
-
-pub trait Whole: From<Vec<Self::Element>> + Send + Sync + 'static {
-    type Element: Element;
-
-    fn get(&self) -> &Buffer<Self::Element>;
-    fn get_mut(&mut self) -> &mut Buffer<Self::Element>;
-}
-
-impl<T: Element> Whole for Buffer<T> {
-    type Element = T;
-
-    fn get(&self) -> &Self {
-        self
-    }
-
-    fn get_mut(&mut self) -> &mut Self {
-        self
-    }
 }
 
 macro_rules! elements {
@@ -68,24 +37,6 @@ macro_rules! elements {
                 }
             }
         )*
-
-        /// Each buffer type, with its path for `load_type` and its `Clone`.
-        pub fn types() -> [(&'static str, ValueType, Option<Cloner>); 10] {
-            [$((
-                concat!("std/buffer/", stringify!($t)),
-                ValueType::of::<Buffer<$t>>(),
-                Probe::<Buffer<$t>>::CLONE,
-            )),*]
-        }
-
-        /// `std/buffer/f32` and the others.
-        pub mod aliases {
-            $(
-                #[doc = concat!("`std/buffer/", stringify!($t), "`")]
-                #[allow(non_camel_case_types)]
-                pub type $t = crate::Buffer<std::primitive::$t>;
-            )*
-        }
     };
 }
 

@@ -27,7 +27,7 @@ pub struct Definition {
     /// connects to one object or joins with `~`.
     pub in_place: Vec<(usize, usize)>,
     pub(super) allows_native: bool,
-    pub(super) script_uses_opencl: bool,
+    pub(super) script_uses_gpu: bool,
     function: Load,
     properties: Vec<(Name, Option<Literal>)>,
     search: Rc<SearchPath>,
@@ -59,7 +59,7 @@ impl Definition {
             pure: false,
             in_place: joined_ports(operator, graph),
             allows_native: environment.allows_native,
-            script_uses_opencl: environment.uses_opencl,
+            script_uses_gpu: environment.uses_gpu,
             function: function.clone(),
             properties: operator.properties.iter().map(literal).collect(),
             search: environment.search.clone(),

@@ -1,4 +1,4 @@
-//! The processors of `load_ventus` and `load_opencl`.
+//! The processors of `load_cuda`, `load_opencl` and `load_ventus`.
 
 use ddq_devices::support::{File, Given, Launcher};
 use ddq_devices::{Buffer, with_type};
@@ -10,6 +10,14 @@ pub(super) struct Kernels(pub Target);
 
 impl Kernels {
     fn declaration(&self, operator: &Definition) -> Result<Launch, Cause> {
+        if matches!(operator.loader(), "load_so" | "load_builtin") {
+            let loader = self.0.loader();
+            return Err(format!(
+                "this processor runs kernels, and not a function of the host\n\
+                 load the kernel with `{loader}(file/kernel)`, or leave `processor` out"
+            )
+            .into());
+        }
         let texts: Vec<_> = (operator
             .properties()
             .map(|name| (name, operator.property(name))))
@@ -25,16 +33,27 @@ fn find(launch: &Launch, operator: &Definition) -> Result<std::path::PathBuf, Ca
 }
 
 fn load(launch: Launch, operator: &Definition) -> Result<Launcher, Cause> {
-    if launch.target == Target::OpenCl && !operator.allows_native {
+    if launch.target.is_native() && !operator.allows_native {
         return Err("this program does not let scripts load native code\n\
-            an OpenCL kernel needs `Loader::allow_native`"
+            a CUDA or OpenCL kernel needs `Loader::allow_native`"
             .into());
     }
     let path = find(&launch, operator)?;
     let name = &path.to_string_lossy();
     let bytes = &std::fs::read(&path).map_err(|error| format!("cannot read {name}: {error}"))?;
-    // SAFETY: for OpenCL, the caller of `allow_native` vouches for the kernel.
-    Ok(unsafe { Launcher::load(launch, File { name, bytes }) }?)
+    let folder = std::path::absolute(&path)?;
+    let folder = &folder.parent().unwrap_or(&folder).to_string_lossy();
+    // SAFETY: for a native kernel, the caller of `allow_native` vouches for the kernel.
+    Ok(unsafe {
+        Launcher::load(
+            launch,
+            File {
+                name,
+                folder,
+                bytes,
+            },
+        )
+    }?)
 }
 
 fn port(declared: launch::Port) -> Port {
@@ -54,11 +73,10 @@ impl Processor for Kernels {
         operator.in_place = (launch.inputs().enumerate())
             .filter_map(|(input, port)| Some((input, port.output?)))
             .collect();
-        // A Ventus kernel waits too, if its buffer comes from an OpenCL device.
-        operator.blocks = self.0 == Target::OpenCl || operator.script_uses_opencl;
-        match self.0 {
-            Target::Ventus => load(launch, operator).map(drop),
-            Target::OpenCl => find(&launch, operator).map(drop),
+        operator.blocks = launch.blocks(operator.script_uses_gpu);
+        match self.0.is_native() {
+            true => find(&launch, operator).map(drop),
+            false => load(launch, operator).map(drop),
         }
     }
 

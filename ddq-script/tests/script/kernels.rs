@@ -1,10 +1,9 @@
-//! `load_ventus` and `load_opencl`. One script runs on both, with only its loader changed.
+//! Kernels. One script runs on every kind of device, with only its loader changed.
 
 mod buffers;
+mod cuda;
 mod opencl;
 mod rodinia;
-
-use std::io::Write;
 
 use crate::program::{Folder, Outcome, SCHEDULES, command, outcome, repository};
 
@@ -19,31 +18,20 @@ const SAXPY: &str = r#"
 
 /// A folder with the sample kernels.
 fn samples() -> Folder {
-    ["s", "cl"].iter().fold(Folder::new(), |folder, extension| {
-        let name = format!("kernels/samples.{extension}");
-        let text = std::fs::read(repository().join("ddq-devices").join(&name)).unwrap();
-        folder.file(&name, text)
-    })
+    ["s", "cl", "cu"]
+        .iter()
+        .fold(Folder::new(), |folder, extension| {
+            let name = format!("kernels/samples.{extension}");
+            let text = std::fs::read(repository().join("ddq-devices").join(&name)).unwrap();
+            folder.file(&name, text)
+        })
 }
 
-fn skip(why: &str) {
-    // The test harness would hide `eprintln!`.
-    let _ = writeln!(std::io::stderr(), "skipped: {why}");
-}
-
-fn has_opencl() -> bool {
-    let Err(error) = ddq_devices::opencl_devices() else {
-        return true;
-    };
-    assert!(std::env::var_os("DDQ_REQUIRE_OPENCL").is_none(), "{error}");
-    skip(&error.to_string());
-    false
-}
-
-/// `text` with each loader that has a device here.
+/// `text` with each loader. CUDA needs a GPU, so it is among them only if `DDQ_TEST_CUDA` is set.
 fn on_each_device(text: &str) -> Vec<String> {
-    let opencl = has_opencl().then(|| text.replace("load_ventus", "load_opencl"));
-    [text.to_owned()].into_iter().chain(opencl).collect()
+    let cuda = std::env::var_os("DDQ_TEST_CUDA").map(|_| "load_cuda");
+    let loaders = ["load_ventus", "load_opencl"].into_iter().chain(cuda);
+    Vec::from_iter(loaders.map(|loader| text.replace("load_ventus", loader)))
 }
 
 fn everywhere(text: &str, check: impl Fn(Outcome)) {
@@ -250,24 +238,46 @@ fn check_reads_a_ventus_file_and_runs_nothing() {
     check("k.riscv", b"\x7fELF\x01").refused(&["k.riscv: not a usable Ventus ELF file"]);
 }
 
-/// A `ddq,ignore` block of these pages runs beside the sample kernels, and prints the next block.
+#[test]
+fn a_full_device_sends_buffers_back_to_the_host() {
+    // Each buffer has 400 kB, so only two of the four fit.
+    let text = r#"
+        saxpy := load_ventus(kernels/samples/saxpy)
+        saxpy.parameters = "const float *x, float *y, float a"
+        saxpy.global = 100000
+        new := load_op(std/buffer/new)
+        for i in 0..4 { [a(i)] < new < [100000 i] }
+        [b(0)] < saxpy < [a(3) a(0) 1]
+        [b(1)] < saxpy < [b(0) a(1) 10]
+        [b(2)] < saxpy < [b(1) a(2) 10]
+        [b(3)] < saxpy < [b(0) b(2) 1000]
+        load_op(std/real/print) < [last] < load_op(std/buffer/get) < [b(3) 99999]
+    "#;
+    for text in &on_each_device(text)[1..] {
+        let run = |text: &str, mebibytes| {
+            let folder = samples().file("main.ddq", text);
+            let mut command = command(&folder.path());
+            outcome(command.env("DDQ_DEVICE_MIB", mebibytes).arg("main.ddq"))
+        };
+        assert_eq!(run(text, "1").out.trim().parse(), Ok(3312.0));
+        let larger = text.replace("100000", "200000");
+        run(&larger, "1").says(1, &["1600000 bytes, which do not fit"]);
+        run(text, "1G").refused(&["DDQ_DEVICE_MIB must be a whole number"]);
+    }
+}
+
+/// A `ddq,ignore` block of that page runs beside the sample kernels, and prints the next block.
 #[test]
 fn the_manual_s_scripts_run() {
-    for page in ["kernels.md", "opencl.md"] {
-        let text = std::fs::read_to_string(repository().join("docs").join(page)).unwrap();
-        let blocks: Vec<_> = text.split("```").skip(1).step_by(2).collect();
-        let pairs = blocks.windows(2).filter_map(|pair| {
-            Some((
-                pair[0].strip_prefix("ddq,ignore\n")?,
-                pair[1].strip_prefix("text\n").unwrap(),
-            ))
-        });
-        let pairs: Vec<_> = pairs.collect();
-        assert!(!pairs.is_empty());
-        for (script, output) in pairs {
-            if !script.contains("load_opencl") || has_opencl() {
-                everywhere(script, |run| run.prints(output));
-            }
-        }
+    let text = std::fs::read_to_string(repository().join("docs/gpu.md")).unwrap();
+    let blocks: Vec<_> = text.split("```").skip(1).step_by(2).collect();
+    let pairs = Vec::from_iter(blocks.windows(2).filter_map(|pair| {
+        let script = pair[0].strip_prefix("ddq,ignore\n")?;
+        Some((script, pair[1].strip_prefix("text\n").unwrap()))
+    }));
+    assert!(!pairs.is_empty());
+    for (script, output) in pairs {
+        let script = script.replace("load_cuda", "load_ventus");
+        everywhere(&script, |run| run.prints(output));
     }
 }

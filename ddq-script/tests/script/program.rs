@@ -4,6 +4,7 @@ use std::io::{Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 /// Every schedule that a script is tried under.
@@ -47,12 +48,20 @@ impl Outcome {
     }
 }
 
+/// The variable's value now, so that a prebuilt test can run elsewhere, or else when it was built.
+macro_rules! path_from_cargo {
+    ($name:literal) => {
+        std::env::var_os($name).map_or(PathBuf::from(env!($name)), PathBuf::from)
+    };
+}
+
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    static CRATE: LazyLock<PathBuf> = LazyLock::new(|| path_from_cargo!("CARGO_MANIFEST_DIR"));
+    CRATE.parent().unwrap()
 }
 
 pub fn command(directory: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_ddq-script"));
+    let mut command = Command::new(path_from_cargo!("CARGO_BIN_EXE_ddq-script"));
     command
         .current_dir(directory)
         .env_remove("DDQ_PATH")

@@ -41,7 +41,7 @@ impl Scalar {
     }
 
     /// Its name in OpenCL C.
-    fn c_name(self) -> &'static str {
+    pub fn c_name(self) -> &'static str {
         SCALARS[self as usize].1
     }
 
@@ -113,7 +113,7 @@ fn parameter(text: &str) -> Result<Parameter, String> {
     const QUALIFIERS: [&str; 7] = [
         "const", "constant", "global", "local", "private", "restrict", "volatile",
     ];
-    let is_qualifier = |word: &str| QUALIFIERS.contains(&word.trim_start_matches("__"));
+    let is_qualifier = |word: &str| QUALIFIERS.contains(&word.trim_matches('_'));
     let spaced = text.replace('*', " * ");
     let mut words: Vec<_> = spaced.split_whitespace().collect();
     let is_name = |word: &&str| {
@@ -136,6 +136,8 @@ fn parameter(text: &str) -> Result<Parameter, String> {
     let type_words: Vec<_> = (pointee.iter().copied().filter(|word| !is_qualifier(word))).collect();
     let type_name = match type_words[..] {
         ["unsigned"] => "uint".to_owned(),
+        ["long", "long"] => "long".to_owned(),
+        ["unsigned", "long", "long"] | ["size_t"] => "ulong".to_owned(),
         ["unsigned", word] => format!("u{word}"),
         ["signed", word] => word.to_owned(),
         _ => type_words.join(" "),

@@ -50,6 +50,18 @@ pub fn distance_from_free(p: &Propagator, mass: f64) -> f64 {
     }))
 }
 
+/// The largest difference between the entries of two fields on one lattice.
+pub fn distance(a: &Fermion, b: &Fermion) -> f64 {
+    worst((0..a.lattice.volume()).flat_map(|site| {
+        let pairs = a
+            .at(site)
+            .as_flattened()
+            .iter()
+            .zip(b.at(site).as_flattened());
+        pairs.map(|(a, b)| (a - b).norm())
+    }))
+}
+
 /// Passes on an error that is below the bound, and otherwise fails.
 #[ddq_op]
 pub fn below(error: f64, bound: f64) -> Result<f64, String> {

@@ -69,7 +69,7 @@ pub fn extend(even: Half, b: &Fermion, conf: &Gauge, mass: f64) -> Fermion {
     }
 }
 
-fn kappa(mass: f64) -> f64 {
+pub(super) fn kappa(mass: f64) -> f64 {
     1.0 / (8.0 + 2.0 * mass)
 }
 

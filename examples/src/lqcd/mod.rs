@@ -3,6 +3,7 @@
 //! The module paths are the paths that scripts load, such as `lqcd/inverter/wilson/eo_prec`.
 
 pub mod check;
+pub mod device;
 pub mod dirac;
 pub mod fermion;
 pub mod gauge;
@@ -36,6 +37,7 @@ pub mod guage {
 
 /// Solvers of the Dirac equation.
 pub mod inverter {
+    pub mod convergence;
     pub mod wilson;
 }
 

@@ -1,7 +1,8 @@
 //! The Wilson propagator, from `ddq!` and from scripts.
 
-use ddq_core::{Options, ddq};
+use ddq_core::{Graph, Options, Ref, ddq};
 use ddq_script::Loader;
+use examples::lqcd::device::{Links, cuda, opencl};
 use examples::lqcd::inverter::wilson::{MASS, invert, solve};
 use examples::lqcd::{self, Fermion, Gauge, Lattice, Source, check, fermion, gauge};
 
@@ -79,6 +80,54 @@ fn the_scripts_check_their_result_and_report_a_missing_file() {
     run("lqcd/demo.ddq", "size", "2").unwrap();
     let error = run("lqcd/pion.ddq", "file", "absent.nersc").unwrap_err();
     assert!(error.to_string().contains("absent.nersc: "), "{error}");
+}
+
+type Solve = Graph<(Ref<Fermion>, Ref<Links>, f64, f64), Fermion>;
+
+fn agrees_with_the_cpu(on_device: Solve) {
+    // An extent of 2 hides a mistake of direction, so each is longer once.
+    for (extents, options) in [[4, 4, 2, 2], [2, 2, 4, 6], [4, 2, 2, 4]]
+        .into_iter()
+        .zip(schedules())
+    {
+        let conf = rough(extents);
+        let b = fermion::column(&Source { site: 3 }, &conf, 7).unwrap();
+        let expected = solve().run((&b, &conf, 2.0, 1e-12)).unwrap();
+        let links = Links::new(conf).unwrap();
+        let psi = on_device
+            .run_with((&b, &links, 2.0, 1e-12), &options)
+            .unwrap();
+        assert!(check::distance(&psi, &expected) < 1e-12 && expected.norm2() > 1e-2);
+    }
+}
+
+#[test]
+fn opencl_agrees_with_the_cpu() {
+    agrees_with_the_cpu(opencl::solve());
+    let (conf, source) = (rough([2; 4]), Source::default());
+    let links = Links::new(conf.clone()).unwrap();
+    let p = opencl::invert().run((source, &links, 2.0, 1e-10)).unwrap();
+    assert!(check::residual(&p, &source, &conf, 2.0) < 1.1e-10);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_gpu_agrees_with_the_cpu() {
+    agrees_with_the_cpu(cuda::solve());
+}
+
+#[test]
+#[ignore = "needs NVRTC in LD_LIBRARY_PATH"]
+fn nvrtc_compiles_the_solver_s_kernels() {
+    match cuda::solve().check().map_err(|error| error.to_string()) {
+        Ok(_) => assert!(ddq_devices::cuda_devices().is_ok()),
+        Err(error) => {
+            for kernel in ["hop", "update", "squares"] {
+                let accepted = format!("`{kernel}` matches its declaration");
+                assert!(error.contains(&accepted), "{error}");
+            }
+        }
+    }
 }
 
 #[test]

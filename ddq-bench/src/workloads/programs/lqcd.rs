@@ -5,7 +5,8 @@ use examples::lqcd::dirac::{extend, reduce, schur, schur_adjoint};
 use examples::lqcd::fermion::{
     COLUMNS, add_scaled, assemble, column, norm2, pion, scale_and_add, subtract_scaled, zero,
 };
-use examples::lqcd::inverter::wilson::{MASS, TOLERANCE, eo_prec, quotient, target};
+use examples::lqcd::inverter::convergence::{quotient, target};
+use examples::lqcd::inverter::wilson::{MASS, TOLERANCE, eo_prec};
 use examples::lqcd::{Fermion, Gauge, Propagator, Source, check, gauge};
 use rayon::prelude::*;
 

@@ -9,11 +9,11 @@ fn saxpy(more: &str) -> String {
 
 #[test]
 fn devices_are_listed_and_chosen() {
-    if !has_opencl() {
-        return;
-    }
     let devices = ddq_devices::opencl_devices().unwrap();
-    let lines: String = devices.iter().map(|device| format!("{device}\n")).collect();
+    let all = ddq_devices::cuda_devices().unwrap_or_default();
+    let lines: String = (all.iter().chain(&devices))
+        .map(|device| format!("{device}\n"))
+        .collect();
     samples().run(&["devices"]).prints(&lines);
     let (first, sums) = (&devices[0], "12 24 36\n");
     for choice in [
@@ -44,9 +44,6 @@ fn devices_are_listed_and_chosen() {
 
 #[test]
 fn a_kernel_that_does_not_compile_gives_the_log_and_the_line() {
-    if !has_opencl() {
-        return;
-    }
     let source =
         "kernel void saxpy(global const float *x, global float *y, float a) {\n y[0] = FIRST;\n}";
     let folder = || Folder::new().file("kernels/samples.cl", source);
@@ -61,9 +58,6 @@ fn a_kernel_that_does_not_compile_gives_the_log_and_the_line() {
 
 #[test]
 fn the_parameter_list_must_match_the_source() {
-    if !has_opencl() {
-        return;
-    }
     for (from, to, message) in [
         (
             "float a",
@@ -90,11 +84,42 @@ fn the_parameter_list_must_match_the_source() {
     (samples().main(text.replace("float *y", "const float *y"))).refused(&["`y` does not match"]);
 }
 
+/// A folder whose sample kernel has this head, and sets `y[0]` to `value`.
+fn with_kernel(head: &str, value: &str) -> Folder {
+    let source = format!("{head} {{ if (get_global_id(0) == 0) y[0] = {value}; }}");
+    Folder::new().file("kernels/samples.cl", source)
+}
+
+const HEAD: &str = "void saxpy(global const float *x, global float *y, float a)";
+
+#[test]
+fn a_pointer_to_size_t_is_not_one_to_floats() {
+    let head = format!("kernel {}", HEAD.replace("const float", "const size_t"));
+    let run = with_kernel(&head, "x[0]").main(saxpy(""));
+    run.refused(&["`x` does not match", "size_t*"]);
+}
+
+#[test]
+fn a_header_is_found_beside_its_kernel() {
+    let source = format!("#include \"first.h\"\nkernel {HEAD} {{ y[0] = FIRST; }}");
+    let text = saxpy("").replace("kernels/samples/saxpy", "\"my kernels/samples/saxpy\"");
+    let folder = Folder::new().file("my kernels/samples.cl", source);
+    let folder = folder.file("my kernels/first.h", "#define FIRST 7");
+    folder.main(text).prints("7 20 30\n");
+}
+
+#[test]
+fn a_required_workgroup_size_is_used_and_kept_to() {
+    let head = format!("kernel __attribute__((reqd_work_group_size(3, 1, 1))) {HEAD}");
+    let run = |text| with_kernel(&head, "get_local_size(0)").main(text);
+    run(saxpy("").replace("global = 3", "global = 48")).prints("3 20 30\n");
+    run(saxpy("saxpy.local = 3")).prints("3 20 30\n");
+    run(saxpy("saxpy.local = 1")).says(1, &["requires the local size [3, 1, 1]"]);
+    run(saxpy("").replace("global = 3", "global = 4")).says(1, &["[3] does not divide"]);
+}
+
 #[test]
 fn a_launch_beyond_the_device_fails_the_run() {
-    if !has_opencl() {
-        return;
-    }
     let run = |scratch: i32, size: i32| {
         samples().main(format!(
             r#"f = load_opencl(kernels/samples/reduce)
@@ -105,7 +130,10 @@ fn a_launch_beyond_the_device_fails_the_run() {
     };
     run(1 << 30, 1).says(1, &["bytes of local memory"]);
     run(0, 1).says(1, &["`scratch` cannot have 0 elements"]);
-    run(1, 1 << 20).says(1, &["could not launch the kernel: CL_INVALID_WORK"]);
+    run(1, 1 << 20).says(
+        1,
+        &["could not launch the kernel: CL_INVALID_WORK", "SIZE (-5"],
+    );
 }
 
 #[test]
@@ -138,10 +166,11 @@ fn without_a_driver_or_a_loader_the_error_says_what_to_install_and_the_rest_work
         let run = |arguments: &[&str]| {
             let mut command = command(&folder.path());
             command.env(variable, &path).env_remove("OCL_ICD_FILENAMES");
+            command.env("CUDA_VISIBLE_DEVICES", "");
             outcome(command.args(arguments))
         };
         run(&["cl.ddq"]).refused(&["pocl-opencl-icd", "cl.ddq:8"]);
-        run(&["devices"]).says(1, &["pocl-opencl-icd"]);
+        run(&["devices"]).says(1, &["pocl-opencl-icd", "nvidia-driver"]);
         run(&["check", "cl.ddq"]).prints("");
         run(&["v.ddq"]).prints("12 24 36\n");
     }
@@ -149,9 +178,6 @@ fn without_a_driver_or_a_loader_the_error_says_what_to_install_and_the_rest_work
 
 #[test]
 fn an_interrupt_is_handled_though_the_driver_has_a_handler() {
-    if !has_opencl() {
-        return;
-    }
     let folder = samples().file("main.ddq", saxpy("load_op(std/time/sleep) < [600]"));
     let mut program = command(&folder.path());
     program.arg("main.ddq").stdout(std::process::Stdio::piped());

@@ -11,10 +11,7 @@ const RODINIA: &str = "ventus-gpgpu-cpp-simulator/testcase/gpu-rodinia";
 /// The output of an example on each device. Each of `files` is also the value of its parameter.
 fn run(name: &str, kernels: &str, files: [(&str, Vec<u8>); 2], more: &[&str]) -> Vec<String> {
     let text = std::fs::read_to_string(repository().join("examples/rodinia").join(name)).unwrap();
-    let Some(corpus) = std::env::var_os("DDQ_VENTUS_CORPUS") else {
-        skip(&format!("{name}: DDQ_VENTUS_CORPUS is not set"));
-        return Vec::new();
-    };
+    let corpus = std::env::var_os("DDQ_VENTUS_CORPUS").expect("DDQ_VENTUS_CORPUS is not set");
     let kernels = Path::new(&corpus).join(RODINIA).join(kernels);
     let run = |text| {
         let folder = (files.iter()).fold(Folder::new(), |folder, (name, bytes)| {
@@ -34,7 +31,8 @@ fn run(name: &str, kernels: &str, files: [(&str, Vec<u8>); 2], more: &[&str]) ->
         assert_eq!((run.status, &*run.err), (Some(0), ""));
         run.out
     };
-    on_each_device(&text).into_iter().map(run).collect()
+    // The corpus has no CUDA source.
+    on_each_device(&text).into_iter().take(2).map(run).collect()
 }
 
 fn line(numbers: &[impl Display]) -> String {
@@ -52,6 +50,7 @@ fn scatter(bound: usize) -> impl Iterator<Item = usize> {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn vecadd() {
     let numbers: Vec<_> = scatter(1000).take(2000).map(|x| x as f32 / 7.0).collect();
     let (a, b) = numbers.split_at(1000);
@@ -63,6 +62,7 @@ fn vecadd() {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn gaussian() {
     const N: usize = 12;
     let mut a: Vec<_> = scatter(100)
@@ -82,9 +82,7 @@ fn gaussian() {
         }
     }
     let outs = run("gaussian.ddq", "gaussian/2x8", files, &["n=12"]);
-    if let Some(ventus) = outs.first() {
-        assert_eq!(*ventus, line(&a) + &line(&b));
-    }
+    assert_eq!(outs[0], line(&a) + &line(&b));
     // An OpenCL compiler need not fuse the multiplications.
     for out in outs {
         let got: Vec<f32> = out.split_whitespace().map(|x| x.parse().unwrap()).collect();
@@ -98,6 +96,7 @@ fn gaussian() {
 }
 
 #[test]
+#[ignore = "needs DDQ_VENTUS_CORPUS"]
 fn bfs() {
     const N: usize = 3000;
     let edges: Vec<_> = scatter(N).take(2 * N).collect();
