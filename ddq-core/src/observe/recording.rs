@@ -106,7 +106,8 @@ impl Recording {
         } else {
             threads
         };
-        Some(Analysis::measured(program, threads.min(u32::MAX as usize)))
+        let threads = threads.min(u32::MAX as usize);
+        Some(Analysis::measured(program, &self.timeline, threads))
     }
 }
 

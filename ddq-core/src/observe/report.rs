@@ -1,10 +1,11 @@
 //! A recording as one HTML page. The page is fixed, and draws the data that is put into it as JSON.
 
 use std::cmp::Reverse;
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Formatter};
+
+use serde_json::{Value, json};
 
 use super::recording::{Recorded, Recording};
-use super::text::{Json, json_list};
 use super::timeline::coarsen;
 use crate::observe::analysis::{Analysis, Flow};
 
@@ -28,8 +29,9 @@ const SCRIPTS: [&str; 4] = [
 
 pub(super) fn page(recording: &Recording, f: &mut Formatter<'_>) -> fmt::Result {
     write!(f, "{PAGE}<style>\n{STYLE}</style>\n")?;
-    f.write_str(r#"<script type="application/json" id="data">"#)?;
-    data(recording, f)?;
+    // Only a `<` can end a script or change how it is read, and JSON has one only inside a string.
+    let data = data(recording).to_string().replace('<', "\\u003c");
+    write!(f, r#"<script type="application/json" id="data">{data}"#)?;
     write!(f, "</script>\n<script>\n{}</script>\n", SCRIPTS.concat())
 }
 
@@ -44,92 +46,73 @@ fn choose(recording: &Recording) -> Vec<bool> {
     shown
 }
 
-fn data(recording: &Recording, f: &mut Formatter<'_>) -> fmt::Result {
+fn data(recording: &Recording) -> Value {
     let shown = choose(recording);
-    let programs = json_list(&recording.programs, |f, program| {
-        let analysis = Analysis::measured(program, program.threads);
-        let verdict = analysis.verdict();
-        write!(
-            f,
-            r#"{{"summary":{},"verdict":{},"graphs":{}}}"#,
-            Json(&program.summary()),
-            json_list(&verdict, |f, line| Json(line).fmt(f)),
-            json_list(0..program.graphs.len(), |f, index| {
-                graph(program, index, &analysis, &shown, f)
-            })
-        )
+    let programs = recording.programs.iter().map(|program| {
+        let analysis = Analysis::measured(program, &recording.timeline, program.threads);
+        let graphs = (0..program.graphs.len()).map(|index| graph(program, index, &analysis, &shown));
+        json!({"summary": program.summary(), "verdict": analysis.verdict(), "graphs": Value::from_iter(graphs)})
     });
     let tracks = &recording.timeline.tracks;
-    let tracks = json_list(tracks, |f, track| {
+    let tracks = tracks.iter().map(|track| {
         let mut spans = track.spans.clone();
         coarsen(&mut spans, SPANS / tracks.len(), 0);
-        let spans = json_list(&spans, |f, span| {
+        let spans = spans.iter().map(|span| {
             let operator: i64 = if span.mixed { -1 } else { span.operator.into() };
-            write!(
-                f,
-                "[{},{},{},{},{operator}]",
-                span.start, span.end, span.busy, span.firings
-            )
+            json!([span.start, span.end, span.busy, span.firings, operator])
         });
-        write!(f, r#"{{"name":{},"spans":{spans}}}"#, Json(&track.name))
+        json!({"name": track.name, "spans": Value::from_iter(spans)})
     });
-    let (omitted, unrecorded) = (shown.len().saturating_sub(OPERATORS), recording.unrecorded);
-    write!(f, r#"{{"programs":{programs},"tracks":{tracks},"#)?;
-    write!(f, r#""omitted":{omitted},"unrecorded":{unrecorded}}}"#)
+    json!({
+        "programs": Value::from_iter(programs),
+        "tracks": Value::from_iter(tracks),
+        "omitted": shown.len().saturating_sub(OPERATORS),
+        "unrecorded": recording.unrecorded,
+    })
 }
 
-fn graph(
-    program: &Recorded,
-    index: usize,
-    analysis: &Analysis,
-    shown: &[bool],
-    f: &mut Formatter<'_>,
-) -> fmt::Result {
+fn graph(program: &Recorded, index: usize, analysis: &Analysis, shown: &[bool]) -> Value {
     let (sketch, graph) = (&program.sketches[index], &program.graphs[index]);
     let (flow, bounds) = (Flow::new(sketch), &analysis.bounds[index]);
     let levels = flow.levels();
     let is_shown = |operator: &usize| shown[graph.first + operator];
     let numbers = |operators: &[usize]| {
         let shown = operators.iter().copied().filter(is_shown);
-        json_list(shown, |f, operator| (graph.first + operator).fmt(f)).to_string()
+        Value::from_iter(shown.map(|operator| graph.first + operator))
     };
-    let arrows_left = std::cell::Cell::new(ALL_ARROWS);
-    let operators = json_list((0..levels.len()).filter(is_shown), |f, index| {
+    let mut arrows_left = ALL_ARROWS;
+    let operators = (0..levels.len()).filter(is_shown).map(|index| {
         let (operator, tally) = (&sketch.operators[index], &graph.operators[index]);
-        let mut readers: Vec<_> =
-            (flow.readers(index).take(ARROWS.min(arrows_left.get()))).collect();
+        let mut readers: Vec<_> = flow.readers(index).take(ARROWS.min(arrows_left)).collect();
         readers.sort_unstable();
         readers.dedup();
-        arrows_left.set(arrows_left.get() - readers.len());
+        arrows_left -= readers.len();
         let mut waits = tally.waits.clone();
         waits.sort_by_key(|&(_, time)| Reverse(time));
-        let waits = json_list(waits.iter().take(LISTED), |f, (wait, time)| {
-            write!(f, "[{},{time}]", Json(&wait.describe(sketch)))
-        });
-        write!(
-            f,
-            r#"{{"id":{},"name":{},"place":{},"writes":{},"call":{},"firings":{},"time":{},"end":{},"level":{},"readers":{},"waits":{waits}}}"#,
-            graph.first + index,
-            Json(operator.name()),
-            Json(&operator.origin.to_string()),
-            Json(&sketch.outputs(operator)),
-            operator.callee.is_some(),
-            tally.firings,
-            tally.time,
-            Json(&tally.retirement(sketch, graph.frames)),
-            levels[index],
-            numbers(&readers),
-        )
+        let waits =
+            (waits.iter().take(LISTED)).map(|(wait, time)| json!([wait.describe(sketch), time]));
+        json!({
+            "id": graph.first + index,
+            "name": operator.name(),
+            "place": operator.origin.to_string(),
+            "writes": sketch.outputs(operator),
+            "call": operator.callee.is_some(),
+            "firings": tally.firings,
+            "time": tally.time,
+            "end": tally.retirement(sketch, graph.frames),
+            "level": levels[index],
+            "readers": numbers(&readers),
+            "waits": Value::from_iter(waits),
+        })
     });
-    let unread: Vec<_> = graph.unread(sketch).take(LISTED).collect();
-    write!(
-        f,
-        r#"{{"name":{},"frames":{},"path":{},"pathLatency":{},"loop":{},"unread":{},"operators":{operators}}}"#,
-        Json(&sketch.name),
-        graph.frames,
-        numbers(&bounds.path),
-        bounds.path_latency,
-        numbers(bounds.limit.operators()),
-        json_list(&unread, |f, line| Json(line).fmt(f)),
-    )
+    let operators = Value::from_iter(operators);
+    json!({
+        "name": sketch.name,
+        "frames": graph.frames,
+        "path": numbers(&bounds.path),
+        "pathLatency": bounds.path_latency,
+        "loop": numbers(bounds.limit.operators()),
+        "unread": Value::from_iter(graph.unread(sketch).take(LISTED)),
+        "operators": operators,
+    })
 }

@@ -3,7 +3,7 @@
 use crate::graph::draft::{self, ObjectId};
 use crate::observe::analysis::Timing;
 use crate::operator::origin::{Origin, Text};
-use crate::operator::signature::Signature;
+use crate::operator::signature::{Placement, Signature};
 use crate::plan::{Body, Plan, Plans};
 
 pub(crate) struct Sketch {
@@ -28,8 +28,9 @@ pub(crate) struct Operator {
     pub(crate) once: bool,
     pub(crate) in_loop: Option<u32>,
     pub(crate) capacity: u32,
-    /// The scheduler overlaps its firings unasked.
-    pub(crate) renamed: bool,
+    pub(crate) ordered: bool,
+    /// Some input or wait of it has a new value for each firing.
+    reads_stream: bool,
     pub(crate) timing: Timing,
 }
 
@@ -91,7 +92,8 @@ impl Sketch {
                 once: node.once,
                 in_loop: node.in_loop,
                 capacity: draft.nodes[id.index()].capacity,
-                renamed: node.ahead.renamed,
+                ordered: draft.nodes[id.index()].ordered,
+                reads_stream: ports.reads().any(|object| !plan.object(object).constant),
                 timing: Timing::default(),
             }
         };
@@ -128,7 +130,16 @@ impl Sketch {
 impl Operator {
     /// Whether a firing needs what the one before left.
     pub(crate) fn has_state(&self) -> bool {
-        self.signature.stateful || self.signature.generator
+        (self.signature.stateful || self.signature.generator) && !self.spreads()
+    }
+
+    /// Whether its firings go to any number of workers unasked: it is a stage without effects or
+    /// state, or a fold with `combine`.
+    pub(crate) fn spreads(&self) -> bool {
+        let signature = self.signature;
+        let is_free = signature.effects.is_empty() && !signature.stateful && !signature.foreign;
+        let is_stage = self.reads_stream && !self.once && self.in_loop.is_none();
+        is_stage && signature.placement == Placement::Pool && (is_free || signature.combines)
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -1,10 +1,10 @@
 //! Numbers for people, and the user's text made safe for where it goes.
 
-use std::fmt::{self, Display, Formatter, Write};
-
-/// Text that cannot move a terminal's cursor.
+/// Text that cannot move a terminal's cursor, start a line or reverse what follows it.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{FFFD}")
+    let is_command =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    text.replace(is_command, "\u{FFFD}")
 }
 
 /// Nanoseconds to three digits, with a unit.
@@ -24,40 +24,14 @@ pub(crate) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A JSON string. It has no `<`, so it is safe inside a page's `<script>` too.
-pub(crate) struct Json<'a>(pub(crate) &'a str);
-
-impl Display for Json<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        for c in self.0.chars() {
-            match c {
-                '"' | '\\' => write!(f, "\\{c}")?,
-                _ if c == '<' || c.is_control() => write!(f, "\\u{:04x}", c as u32)?,
-                _ => f.write_char(c)?,
-            }
-        }
-        f.write_char('"')
-    }
-}
-
-/// A JSON array.
-pub(crate) fn json_list<I: IntoIterator + Clone>(
-    items: I,
-    write: impl Fn(&mut Formatter<'_>, I::Item) -> fmt::Result,
-) -> impl Display {
-    fmt::from_fn(move |f| {
-        f.write_char('[')?;
-        for (index, item) in items.clone().into_iter().enumerate() {
-            f.write_str(if index == 0 { "" } else { "," })?;
-            write(f, item)?;
-        }
-        f.write_char(']')
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn printable_text_commands_nothing() {
+        let shown = super::printable("é\u{1B}[2J\u{9B}\n\u{202E}甲");
+        assert_eq!(shown, "é\u{FFFD}[2J\u{FFFD}\u{FFFD}\u{FFFD}甲");
+    }
+
     #[test]
     fn durations_have_three_digits() {
         let shown = [0.0, 999.0, 999.7, 12_345.0, 99_999.0, 1.5e9, 4e12].map(super::duration);

@@ -22,6 +22,8 @@ pub struct Timeline {
 #[derive(Clone, Debug, Default)]
 pub struct Track {
     pub name: String,
+    /// Whether it is one of the threads that the run was given.
+    pub is_worker: bool,
     pub spans: Vec<Span>,
 }
 
@@ -100,6 +102,7 @@ impl Lanes {
                     .map(|(operator, start)| Span::new(operator, start, now.max(start), 0));
                 tracks.push(Track {
                     name: format!("{kind} {number}"),
+                    is_worker: !outside,
                     spans: log.spans.iter().copied().chain(unfinished).collect(),
                 });
             }
@@ -107,6 +110,7 @@ impl Lanes {
         for (rank, logs) in lock(&self.elsewhere).iter() {
             tracks.extend(logs.iter().enumerate().map(|(number, log)| Track {
                 name: format!("rank {rank}, worker {number}"),
+                is_worker: false,
                 spans: log.spans.clone(),
             }));
         }

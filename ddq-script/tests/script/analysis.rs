@@ -105,7 +105,7 @@ fn a_pipeline_is_bound_by_its_slowest_stage_until_that_has_capacity() {
         analysis["advice"]
             .as_str()
             .unwrap()
-            .contains("`capacity` of `std/int/copy`")
+            .contains("`capacity` of `std/int/copy` (main.ddq:3:40) from 1 to 3")
     );
     let path = ["std/int/range", "std/int/copy", "std/int/print"];
     assert_eq!(names(&analysis, "critical_path"), path);
@@ -193,6 +193,8 @@ fn a_measured_script_is_run_and_its_slow_operator_found() {
         Some(&"std/time/sleep")
     );
     assert!(analysis["predicted_time"].as_f64().unwrap() >= 20e6);
+    assert!(analysis["measured_time"].as_f64() >= analysis["predicted_time"].as_f64());
+    assert_eq!(names(&analysis, "idle_during")[0], "std/time/sleep");
 }
 
 #[ddq_op(pure, path = "analysis/nap")]
@@ -217,7 +219,19 @@ fn one_measured_run_predicts_for_any_number_of_threads() {
     };
     assert!(time(1) >= Duration::from_millis(80));
     assert_eq!(time(0), time(1));
-    assert!(time(4) >= time(1) / 4 && time(4) < time(2) && time(2) < time(1));
+    // Two and four threads tie if one nap was so long that it alone sets the bound.
+    assert!(time(4) >= time(1) / 4 && time(4) <= time(2) && time(2) < time(1));
+    let measured = recorder.recording().analyze(2).unwrap();
+    assert!(measured.measured_time().unwrap() >= time(1));
+    let text = measured.to_string();
+    assert!(
+        text.contains("with `--threads`") || text.contains("longest item"),
+        "{text}"
+    );
+    assert!(
+        !text.contains("capacity") && !text.contains("pure"),
+        "{text}"
+    );
     let machine = Machine::parse("m", "operator analysis/nap latency=7").unwrap();
     let declared = graph.analyze(&machine).unwrap();
     assert_eq!(declared.throughput_bound(), 7.0);

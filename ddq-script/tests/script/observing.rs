@@ -271,7 +271,7 @@ fn a_long_run_has_a_bounded_timeline_and_exact_totals() {
     let spans = Vec::from_iter(trace.lines().filter(|line| line.contains(r#""ph":"X""#)));
     let firings = |span: &&str| {
         let count = span.rsplit_once(r#""firings":"#).unwrap().1;
-        count.trim_end_matches(['}', ',']).parse::<u64>().unwrap()
+        count.split_once('}').unwrap().0.parse::<u64>().unwrap()
     };
     assert!(spans.len() <= 1 << 18);
     assert!(spans.iter().map(firings).sum::<u64>() >= 400_000);

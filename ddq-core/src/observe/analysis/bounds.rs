@@ -26,6 +26,8 @@ pub(crate) enum Limit {
     Loop(Vec<usize>),
     /// Each firing of this one needs the state that the last one left.
     State(usize),
+    /// One firing of this one takes that long.
+    Firing(usize),
     /// There are no streams.
     Path,
 }
@@ -34,7 +36,7 @@ impl Limit {
     pub(crate) fn operators(&self) -> &[usize] {
         match self {
             Self::Loop(operators) => operators,
-            Self::State(operator) => std::slice::from_ref(operator),
+            Self::State(operator) | Self::Firing(operator) => std::slice::from_ref(operator),
             Self::Nothing | Self::Path => &[],
         }
     }
@@ -64,6 +66,9 @@ impl Bounds {
         for (index, operator) in sketch.operators.iter().enumerate() {
             if operator.has_state() && !operator.once && totals[index] > worst {
                 (worst, limit) = (totals[index], Limit::State(index));
+            }
+            if costs[index].longest > worst {
+                (worst, limit) = (costs[index].longest, Limit::Firing(index));
             }
         }
         if !graph.streams {
@@ -118,6 +123,7 @@ fn span(sketch: &Sketch, flow: &Flow, costs: &[Cost], loop_times: &[f64]) -> f64
                 let firings = cost.firings.max(1.0);
                 let on_own_unit = ((firings / cost.lanes).ceil() - 1.0) * cost.issue;
                 let in_loop = loop_times[vertex] * (firings - 1.0) / firings;
+                last = last.max(first + cost.longest - cost.latency);
                 first += cost.latency;
                 last = (last + cost.latency).max(first + on_own_unit.max(in_loop));
             }

@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::usage::Usage;
 use super::{Bounds, Machine};
 use crate::observe::{Operator, Recorded, Sketch};
 use crate::operator::effects::{EffectKind, Target};
 use crate::operator::signature::Placement;
-
-/// A mean firing, in nanoseconds, below which predictions are not to be trusted.
-const CHEAP: u64 = 5_000;
 
 pub(super) struct Costs {
     pub(super) graphs: Vec<GraphCosts>,
@@ -18,8 +16,6 @@ pub(super) struct Costs {
     pub(super) unknown: BTreeSet<String>,
     /// Nothing is declared for any, so each costs 1.
     pub(super) uniform: bool,
-    /// The measured firings were so short that the scheduler's own time matters.
-    pub(super) cheap: bool,
 }
 
 pub(super) struct GraphCosts {
@@ -35,6 +31,8 @@ pub(super) struct GraphCosts {
 pub(super) struct Cost {
     pub(super) latency: f64,
     pub(super) issue: f64,
+    /// The longest firing, where that is known. More threads do not shorten it.
+    pub(super) longest: f64,
     /// In one frame.
     pub(super) firings: f64,
     /// How many of its firings can be under way.
@@ -125,6 +123,7 @@ impl Costs {
                 Cost {
                     latency,
                     issue,
+                    longest: 0.0,
                     firings: f64::from(!(streams && operator.once)),
                     lanes: unit.map_or(operator.capacity.into(), |_| f64::INFINITY),
                     units: Vec::from_iter(
@@ -156,14 +155,11 @@ impl Costs {
             threads: None,
             unknown,
             uniform,
-            cheap: false,
         }
     }
 
     /// Each operator costs its mean time, and holds a thread for all of it unless it blocks.
-    pub(super) fn measured(runs: &Recorded, threads: usize) -> Self {
-        let tallies = runs.graphs.iter().flat_map(|graph| &graph.operators);
-        let (firings, time) = tallies.fold((0, 0), |(n, sum), it| (n + it.firings, sum + it.time));
+    pub(super) fn measured(runs: &Recorded, usage: &Usage, threads: usize) -> Self {
         let graphs = (runs.sketches.iter().zip(&runs.graphs)).map(|(sketch, graph)| {
             let frames = graph.frames.max(1) as f64;
             let pairs = || sketch.operators.iter().zip(&graph.operators);
@@ -171,11 +167,16 @@ impl Costs {
                 // One that fires in only some frames is spread over all.
                 let firings = (tally.firings as f64).max(frames);
                 let mean = tally.time as f64 / firings;
-                let lanes = if operator.renamed { threads as u32 } else { 1 };
+                let lanes = if operator.spreads() {
+                    threads as u32
+                } else {
+                    1
+                };
                 let derived = operator.callee.is_some();
                 Cost {
                     latency: mean,
                     issue: mean,
+                    longest: 0.0,
                     firings: if derived {
                         tally.firings as f64
                     } else {
@@ -202,12 +203,17 @@ impl Costs {
                 items: if streams { items } else { 1.0 },
             }
         });
+        let mut graphs = Vec::from_iter(graphs);
+        // Of several runs or calls, only one had the longest firing.
+        let longest = usage.longest.iter().filter(|_| runs.graphs[0].frames == 1);
+        for (&(_, index), &time) in longest.filter(|((graph, _), _)| *graph == 0) {
+            graphs[0].operators[index].longest = time;
+        }
         Self {
-            graphs: graphs.collect(),
+            graphs,
             threads: Some(threads),
             unknown: BTreeSet::new(),
             uniform: false,
-            cheap: time < CHEAP * firings,
         }
     }
 
@@ -227,7 +233,10 @@ impl Costs {
         let mut loads = BTreeMap::new();
         for (graph, costs) in self.graphs.iter().enumerate() {
             for (index, cost) in costs.operators.iter().enumerate() {
-                let repeats = graph == 0 && !sketches[0].operators[index].once;
+                let operator = &sketches[graph].operators[index];
+                // Only the threads limit one that spreads.
+                let spreads = self.threads.is_some() && operator.spreads();
+                let repeats = graph == 0 && !operator.once && !spreads;
                 let own = repeats.then_some((Unit::Own(index), cost.lanes));
                 let shared =
                     (cost.units.iter()).map(|(unit, size)| (unit.clone(), f64::from(*size)));
@@ -240,7 +249,7 @@ impl Costs {
                         shares: BTreeMap::new(),
                     });
                     load.time += time;
-                    let origin = &sketches[graph].operators[index].origin;
+                    let origin = &operator.origin;
                     let place = (origin.name.to_string(), origin.line, origin.column);
                     load.shares.entry(place).or_insert(((graph, index), 0.0)).1 += time;
                 }

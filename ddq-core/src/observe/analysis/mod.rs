@@ -25,11 +25,13 @@
 //! # Ok::<(), ddq_core::Error>(())
 //! ```
 
+mod advice;
 mod bounds;
 mod costs;
 mod flow;
 mod machine;
 mod ratio;
+mod usage;
 mod wording;
 
 use std::collections::HashMap;
@@ -42,9 +44,11 @@ pub use machine::{Machine, Timing};
 pub(crate) use bounds::Bounds;
 pub(crate) use flow::Flow;
 
+use crate::observe::timeline::Timeline;
 use crate::observe::{Recorded, Sketch};
 use crate::operator::error::Problem;
 use costs::{Costs, Load};
+use usage::Usage;
 
 /// What limits a graph's speed. It displays the critical path, both bounds, which binds and what to change.
 ///
@@ -57,6 +61,8 @@ pub struct Analysis {
     pub(crate) bounds: Vec<Bounds>,
     /// The busiest unit, if any has work.
     busiest: Option<Load>,
+    /// What the measured run really did.
+    usage: Option<Usage>,
     /// The optimiser's notes, and how many operators at one place each is about.
     notes: Vec<(String, usize)>,
 }
@@ -66,8 +72,16 @@ impl Analysis {
         Self::new(Costs::declared(&sketches, machine), sketches)
     }
 
-    pub(crate) fn measured(runs: &Recorded, threads: usize) -> Self {
-        Self::new(Costs::measured(runs, threads), runs.sketches.clone())
+    pub(crate) fn measured(runs: &Recorded, timeline: &Timeline, threads: usize) -> Self {
+        let usage = Usage::new(runs, timeline);
+        let bounds = Self::new(
+            Costs::measured(runs, &usage, threads),
+            runs.sketches.clone(),
+        );
+        Self {
+            usage: Some(usage),
+            ..bounds
+        }
     }
 
     fn new(mut costs: Costs, sketches: Arc<[Sketch]>) -> Self {
@@ -81,6 +95,7 @@ impl Analysis {
             sketches,
             costs,
             bounds,
+            usage: None,
             notes: Vec::new(),
         }
     }
@@ -115,15 +130,20 @@ impl Analysis {
         (self.bounds[0].path.iter()).map(|&operator| self.sketches[0].operators[operator].name())
     }
 
-    /// How long a run like those measured should take. Declared costs predict none.
+    /// The least time that a run like those measured can take. Declared costs predict none.
     pub fn predicted_time(&self) -> Option<Duration> {
         let busiest = self.busiest.as_ref().map_or(0.0, |load| load.time);
         (self.costs.threads).map(|_| Duration::from_nanos(self.bounds[0].span.max(busiest) as u64))
     }
 
+    /// How long the measured runs took, on average.
+    pub fn measured_time(&self) -> Option<Duration> {
+        (self.usage.as_ref()).map(|usage| Duration::from_nanos(usage.elapsed as u64))
+    }
+
     /// The same as it displays, as one line of JSON.
     pub fn to_json(&self) -> String {
-        wording::json(self).to_string()
+        self.json().to_string()
     }
 }
 

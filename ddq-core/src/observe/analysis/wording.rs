@@ -2,13 +2,17 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use serde_json::{Value, json};
+
 use super::Analysis;
 use super::bounds::Limit;
 use super::costs::{Load, Unit};
-use crate::observe::text::{Json, count, duration, json_list, printable};
+use super::usage::{Place, Usage};
+use crate::observe::text::{count, duration, printable};
 
 /// A longer list is shown in part.
 const SHOWN: usize = 20;
+const SHOWN_WAITS: usize = 5;
 
 impl Analysis {
     fn time(&self, time: f64) -> String {
@@ -18,12 +22,12 @@ impl Analysis {
         }
     }
 
-    fn name(&self, (graph, operator): (usize, usize)) -> String {
+    pub(super) fn name(&self, (graph, operator): Place) -> String {
         let operator = &self.sketches[graph].operators[operator];
         format!("`{}` ({})", operator.name(), operator.origin)
     }
 
-    fn latency_binds(&self) -> bool {
+    pub(super) fn latency_binds(&self) -> bool {
         self.latency_bound() >= self.throughput_bound() * (1.0 - 1e-9)
     }
 
@@ -40,6 +44,9 @@ impl Analysis {
             Limit::Nothing => "no loop, since none costs any time".into(),
             Limit::Path => "the critical path".into(),
             Limit::State(operator) => format!("the state of {}", self.name((graph, *operator))),
+            Limit::Firing(operator) => {
+                format!("the longest firing of {}", self.name((graph, *operator)))
+            }
             Limit::Loop(operators) => {
                 let names = operators.iter().map(|&it| self.name((graph, it)));
                 format!("the loop through {}", some_of(names))
@@ -58,68 +65,6 @@ impl Analysis {
             Unit::Home => "the thread that started the run".into(),
             Unit::Threads => format!("all the work on {}", count(*capacity as u64, "thread")),
         }
-    }
-
-    /// The operator with the most latency among these.
-    fn slowest(&self, operators: &[usize]) -> String {
-        let latency = |&&operator: &&usize| self.costs.graphs[0].operators[operator].latency;
-        let slowest = (operators.iter().rev()).max_by(|a, b| latency(a).total_cmp(&latency(b)));
-        slowest.map_or_else(String::new, |&operator| self.name((0, operator)))
-    }
-
-    fn advice(&self) -> String {
-        let (latency, throughput) = (self.latency_bound(), self.throughput_bound());
-        match &self.busiest {
-            Some(load) if !self.latency_binds() => self.advice_on_throughput(load),
-            _ if latency == 0.0 => "Nothing here costs any time.".into(),
-            _ => self.advice_on_latency(latency / throughput),
-        }
-    }
-
-    /// `slack` is how many times the units could do the work in the time that it takes.
-    fn advice_on_latency(&self, slack: f64) -> String {
-        let bounds = &self.bounds[0];
-        match &bounds.limit {
-            Limit::Loop(operators) => {
-                let split = match (slack - 1e-9).ceil() {
-                    ways @ 2.0..1e6 => format!(
-                        ", or split it into independent loops: {ways} would reach the throughput bound"
-                    ),
-                    _ => String::new(),
-                };
-                let slowest = self.slowest(operators);
-                format!("Take work out of the loop, where {slowest} costs most{split}.")
-            }
-            Limit::State(operator) => format!(
-                "Make {} faster, or move the work that needs no state into a pure operator.",
-                self.name((0, *operator))
-            ),
-            Limit::Path | Limit::Nothing => format!(
-                "Shorten the critical path, where {} costs most, or split its operators into parts that can overlap.",
-                self.slowest(&bounds.path)
-            ),
-        }
-    }
-
-    fn advice_on_throughput(&self, load: &Load) -> String {
-        let (heaviest, time) = load.heaviest();
-        let (name, share) = (self.name(heaviest), 100.0 * time / load.time);
-        let more = match &load.unit {
-            Unit::Own(operator) => {
-                let operator = &self.sketches[0].operators[*operator];
-                let basic = operator.callee.is_none() && !operator.signature.effects.declared;
-                let or_pure = match self.costs.threads {
-                    Some(_) if basic => ", declare it pure if it is",
-                    _ => "",
-                };
-                return format!("Raise the `capacity` of {name}{or_pure}, or make it faster.");
-            }
-            Unit::Functional(unit) => format!("Add capacity to `{unit}`"),
-            Unit::Resource(resource) => format!("Let `{resource}` admit more users"),
-            Unit::Home => "Move operators to a processor that runs them in parallel".into(),
-            Unit::Threads => "Use more threads".into(),
-        };
-        format!("{more}, or cut the work there: {name} has {share:.0}% of it.")
     }
 
     /// Both bounds, which binds, and what to change.
@@ -141,16 +86,39 @@ impl Analysis {
             ),
             format!("The {} bound binds. {}", self.binding(), self.advice()),
         ];
-        if let (Some(time), Some(threads)) = (self.predicted_time(), self.costs.threads) {
-            let (time, threads) = (
-                duration(time.as_nanos() as f64),
-                count(threads as u64, "thread"),
-            );
-            lines.push(format!("Predicted time on {threads}: {time}"));
-        }
-        if self.costs.cheap {
-            lines.push("These firings are too short for a good prediction, which leaves out scheduling and fusion.".into());
-        }
+        lines.extend(self.usage.iter().flat_map(|usage| self.comparison(usage)));
+        lines
+    }
+
+    /// The real time beside the bound, and where the workers were idle.
+    fn comparison(&self, usage: &Usage) -> Vec<String> {
+        let threads = |threads: usize| count(threads as u64, "thread");
+        let bound = self.predicted_time().unwrap_or_default().as_nanos() as f64;
+        let percent = |time| 100.0 * usage.share(time);
+        let mut lines = vec![
+            format!(
+                "The run took {} on {}. Its bound on {} is {}.",
+                duration(usage.elapsed),
+                threads(usage.threads),
+                threads(self.costs.threads.unwrap_or_default()),
+                duration(bound),
+            ),
+            format!(
+                "Workers were idle for {:.0}% of their time.",
+                percent(usage.idle)
+            ),
+        ];
+        let waits = usage.waits.iter().take(SHOWN_WAITS).map(|wait| {
+            let (name, [from, to]) = (self.name(wait.operator), wait.during.map(duration));
+            (
+                wait.idle,
+                format!("while {name} fired, longest from {from} to {to}"),
+            )
+        });
+        let parts = waits.chain([(usage.between_firings(), "between firings".into())]);
+        let parts = parts.filter(|&(time, _)| percent(time) >= 1.0);
+        lines.extend(parts.map(|(time, when)| format!("{:>4.0}% {when}", percent(time))));
+        lines.extend(self.advice_on_the_gap(usage));
         lines
     }
 
@@ -227,44 +195,36 @@ impl Display for Analysis {
     }
 }
 
-pub(super) fn json(analysis: &Analysis) -> impl Display {
-    fmt::from_fn(move |f| {
-        let bounds = &analysis.bounds[0];
-        let steps = |operators| {
-            json_list(operators, move |f, &index: &usize| {
-                let operator = &analysis.sketches[0].operators[index];
-                write!(
-                    f,
-                    r#"{{"operator":{},"place":{},"latency":{}}}"#,
-                    Json(operator.name()),
-                    Json(&operator.origin.to_string()),
-                    analysis.costs.graphs[0].operators[index].latency
-                )
-            })
+impl Analysis {
+    pub(super) fn json(&self) -> Value {
+        let named = |(graph, index): Place, key: &str, time: f64| {
+            let operator = &self.sketches[graph].operators[index];
+            json!({"operator": operator.name(), "place": operator.origin.to_string(), key: time})
         };
-        let notes: Vec<_> = analysis.notes().collect();
-        let predicted = analysis.predicted_time();
-        let fields: [(&str, &dyn Display); 10] = [
-            ("latency_bound", &analysis.latency_bound()),
-            ("throughput_bound", &analysis.throughput_bound()),
-            ("critical_path", &steps(&bounds.path[..])),
-            ("critical_path_latency", &bounds.path_latency),
-            ("worst_loop", &steps(bounds.limit.operators())),
-            ("binds", &Json(analysis.binding())),
-            ("advice", &Json(&analysis.advice())),
-            (
-                "predicted_time",
-                &predicted.map_or("null".into(), |time| time.as_nanos().to_string()),
-            ),
-            (
-                "unknown",
-                &json_list(&analysis.costs.unknown, |f, name| Json(name).fmt(f)),
-            ),
-            ("optimizer", &json_list(&notes, |f, note| Json(note).fmt(f))),
-        ];
-        for (index, (key, value)) in fields.iter().enumerate() {
-            write!(f, "{}\"{key}\":{value}", if index == 0 { '{' } else { ',' })?;
-        }
-        f.write_str("}")
-    })
+        let steps = |operators: &[usize]| {
+            let costs = &self.costs.graphs[0].operators;
+            Value::from_iter(
+                (operators.iter()).map(|&index| named((0, index), "latency", costs[index].latency)),
+            )
+        };
+        let (bounds, usage) = (&self.bounds[0], self.usage.as_ref());
+        let waits = usage.iter().flat_map(|usage| &usage.waits).take(SHOWN);
+        let gap = usage.and_then(|usage| self.advice_on_the_gap(usage));
+        let nanoseconds = |time: std::time::Duration| time.as_nanos() as u64;
+        json!({
+            "latency_bound": self.latency_bound(),
+            "throughput_bound": self.throughput_bound(),
+            "critical_path": steps(&bounds.path),
+            "critical_path_latency": bounds.path_latency,
+            "worst_loop": steps(bounds.limit.operators()),
+            "binds": self.binding(),
+            "advice": Vec::from_iter([self.advice()].into_iter().chain(gap)).join(" "),
+            "predicted_time": self.predicted_time().map(nanoseconds),
+            "measured_time": self.measured_time().map(nanoseconds),
+            "idle_time": usage.map(|usage| usage.idle),
+            "idle_during": Value::from_iter(waits.map(|wait| named(wait.operator, "idle_time", wait.idle))),
+            "unknown": self.costs.unknown,
+            "optimizer": Value::from_iter(self.notes()),
+        })
+    }
 }
