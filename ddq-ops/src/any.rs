@@ -3,6 +3,8 @@
 use ddq_core::{Flow, ddq_op};
 
 /// Passes on the first `n` values of `x`, and is done with the last of them.
+///
+/// If `n` is not positive, it is done with the first and passes nothing on.
 #[ddq_op(path = "std/take", outputs(y), any_type, pure)]
 pub fn take<T>(x: T, n: i32, #[state] taken: &mut i32) -> Flow<T> {
     if *taken >= n {
@@ -16,7 +18,7 @@ pub fn take<T>(x: T, n: i32, #[state] taken: &mut i32) -> Flow<T> {
     }
 }
 
-/// Emits the last value of `x` when `x` ends.
+/// Emits the last value of `x` when `x` ends. `y` is a constant unless it has another writer.
 #[ddq_op(path = "std/last", outputs(y), any_type, pure, at_end = Option::take, holds = Option::is_some, writes_once)]
 pub fn last<T>(x: T, #[state] latest: &mut Option<T>) -> Option<T> {
     *latest = Some(x);

@@ -36,7 +36,8 @@ fn make(ty: ValueType) -> Option<Code> {
 const DESCRIPTION: Description = Description {
     declared_path: Some("std/clone"),
     module: module_path!(),
-    doc: "Borrows `x` and publishes a clone of it.",
+    doc: "Borrows `x` and publishes a clone of it.\n\n\
+        In a script, its type must be `Clone + Sync`, and that of a port of some registered operator.",
     signature: &Signature {
         name: "std/clone",
         ..*clone::SIGNATURE

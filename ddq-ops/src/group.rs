@@ -17,6 +17,10 @@ use crate::order::{keep_greater, keep_less};
     outputs(group, count, sum, min, max),
     types(String, i32, i64)
 )]
+#[allow(
+    clippy::type_complexity,
+    reason = "the macro reads the ports from this type"
+)]
 pub fn stats<K: Clone + Hash + Ord + Send + Sync + 'static>()
 -> Graph<(K, f64), (K, i64, f64, f64, f64)> {
     ddq! {

@@ -29,14 +29,12 @@ pub mod obj;
 mod order;
 mod output;
 mod parse;
-mod printf;
 pub mod process;
 mod publish;
 mod reader;
 pub mod real;
 #[cfg(feature = "regex")]
 pub mod regex;
-mod scalar;
 mod source;
 mod split;
 pub mod stdin;

@@ -153,7 +153,7 @@ pub fn from_real(x: f64) -> Result<i64, String> {
     }
 }
 
-/// Emits the sum of all values of `x` when `x` ends.
+/// Emits the sum of all values of `x` when `x` ends: 0 if there was none.
 #[ddq_op(path = "std/long/sum", outputs(total), pure, at_end = |total| Ok(Some(*total)), writes_once)]
 #[inline]
 pub fn sum(x: i64, #[state] total: &mut i64) -> Result<Option<i64>, ArithmeticError<i64>> {

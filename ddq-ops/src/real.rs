@@ -98,10 +98,10 @@ pub fn init(v: f64) -> Flow<f64> {
 /// Writes `x` on one line, as C's `%.17g` does.
 #[ddq_op(path = "std/real/print", write("stdout"))]
 pub fn print(x: f64) -> io::Result<()> {
-    crate::output::line(crate::printf::real(x, 'g', 17, false))
+    crate::output::line(crate::str::conversions::real(x, 'g', 17, false))
 }
 
-/// Emits the sum of all values of `x`, added in order, when `x` ends.
+/// Emits the sum of all values of `x`, added in order, when `x` ends: 0 if there was none.
 #[ddq_op(path = "std/real/sum", outputs(total), pure, at_end = |total| Some(*total), writes_once)]
 #[inline]
 pub fn sum(x: f64, #[state] total: &mut f64) -> Option<f64> {

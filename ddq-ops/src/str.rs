@@ -8,9 +8,11 @@ use ddq_core::{Many, ddq_op};
 use crate::handle::Handle;
 use crate::mem::{self, Mem};
 
+pub(crate) mod conversions;
+pub(crate) mod scalar;
 mod strings;
 
-pub use crate::printf::printf;
+pub use conversions::printf;
 pub use strings::*;
 
 /// A string in the form that C operators use, so it passes to and from them without a copy.
@@ -70,7 +72,7 @@ pub fn from_c(x: &Text) -> Result<String, std::str::Utf8Error> {
     x.to_str().map(str::to_owned)
 }
 
-/// The bytes of `x`, and a zero after them.
+/// The bytes of `x`, and a zero after them, as C operators expect. In Rust it is `str::_2obj`.
 #[ddq_op(path = "std/str/2obj", outputs(mem), pure)]
 pub fn _2obj(x: &str) -> Mem {
     mem::from_str(x)

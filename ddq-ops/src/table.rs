@@ -22,8 +22,8 @@ pub use writer::write;
 /// that is never closed and a last row of totals fail the run.
 ///
 /// With `decimal:","`, a cell such as `1.234,5` is read as `1234.5`. With `decimal:"."`, every cell
-/// stays as it is. With neither, a cell such as `1,5` is refused unless commas separate the cells,
-/// since a program would read it as 1.
+/// stays as it is. With neither, a cell that could be read both ways is refused: `1,5` unless
+/// commas separate the cells, and `1.200` between semicolons unless its column shows a decimal point.
 #[ddq_op(
     path = "std/table/rows",
     outputs(row),

@@ -15,6 +15,7 @@ mod programs;
 mod ranks;
 mod recursion;
 mod rust_peers;
+mod scripts;
 mod shapes;
 mod streams;
 mod sweep;
@@ -34,6 +35,7 @@ pub const FAMILIES: &[Family] = &[
     native::FAMILY,
     streams::FAMILY,
     shapes::FAMILY,
+    scripts::FAMILY,
     adaptive::FAMILY,
     observed::FAMILY,
     embedding::FAMILY,

@@ -19,7 +19,7 @@ pub fn join(separator: &str, parts: Many<String>) -> String {
     parts.join(separator)
 }
 
-/// `template`, with one of the `parts` for each `{}`.
+/// `template`, with one of the `parts` for each `{}`. Other braces are text.
 #[ddq_op(path = "std/str/format", outputs(y), pure)]
 pub fn format(template: &str, parts: Many<String>) -> Result<String, String> {
     let (places, given) = (template.matches("{}").count(), parts.len());
@@ -102,13 +102,15 @@ pub fn replace(x: &str, old: &str, new: &str) -> String {
 }
 
 /// Generates the fields of `x`. An empty `separator` stands for any run of white space.
+///
+/// Quotes mean nothing to it; `std/table/rows` reads a table.
 #[ddq_op(path = "std/str/split", outputs(y), pure)]
 pub fn split(x: &str, separator: &str) -> impl Iterator<Item = String> + use<> {
     let fields: Vec<_> = fields(x, separator).map(str::to_owned).collect();
     fields.into_iter()
 }
 
-/// The nth field of `x`, from 1, or from -1 for the last. It fails if there is none.
+/// The nth field of `x`, as `split` gives them, from 1, or from -1 for the last. It fails if there is none.
 #[ddq_op(path = "std/str/field", outputs(y), pure)]
 pub fn field(x: &str, separator: &str, n: i64) -> Result<String, String> {
     let count = || fields(x, separator).count();

@@ -11,6 +11,8 @@ pub(super) struct Header {
     pub names: Record,
     /// The records above it.
     pub title: Vec<Record>,
+    /// By column, whether its first rows have a number whose point cannot stand between thousands.
+    pub has_points: Vec<bool>,
 }
 
 impl Header {
@@ -35,9 +37,17 @@ impl Header {
                 None => usize::from(*separator == b','),
             },
         )?;
-        title.truncate(position.unwrap_or(0) + 1);
+        let rows = title.split_off(title.len().min(position.unwrap_or(0) + 1));
         let (path, names) = (path.to_owned(), title.pop()?);
+        let has_point = |cell: &str| {
+            cell.contains('.') && !has_thousands_point(cell) && parse::real(cell).is_ok()
+        };
+        let has_points = (0..names.len()).map(|column| {
+            rows.iter()
+                .any(|row| row.get(column).is_some_and(has_point))
+        });
         Some(Self {
+            has_points: has_points.collect(),
             path,
             separator,
             names,
@@ -82,6 +92,15 @@ impl Header {
             names.join(", ")
         )
     }
+}
+
+/// Whether `cell` is a number such as `1.200`, which is 1200 where the decimal mark is a comma.
+pub(super) fn has_thousands_point(cell: &str) -> bool {
+    let parts = cell.trim_start_matches('-').split_once('.');
+    parts.is_some_and(|(before, after)| {
+        matches!((before.parse::<u16>(), after.len()), (Ok(1..=999), 3))
+            && after.bytes().all(|byte| byte.is_ascii_digit())
+    })
 }
 
 /// Whether two names differ only in letter case and spaces.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, Chain, Cursor, Read};
 use std::sync::Arc;
 
-use super::header::Header;
+use super::header::{Header, has_thousands_point};
 use super::records::{LONGEST_MIB, Record, Records};
 use crate::parse::{THOUSANDS, has_number_comma, quoted};
 
@@ -39,18 +39,24 @@ fn with_point(cell: &str) -> Option<String> {
 impl Row {
     /// The cell under the name `column`, as [`get`](super::get()) describes.
     pub fn get(&self, column: &str) -> Result<Cow<'_, str>, String> {
-        let Some(cell) = self.cells.get(self.header.column(column)?) else {
+        let index = self.header.column(column)?;
+        let Some(cell) = self.cells.get(index) else {
             let (own, wanted) = (self.cells.len(), self.header.names.len());
             let cause = format!(
                 "the row has only {own} of the header's {wanted} cells; fill it, or delete it if it is a note"
             );
             return Err(self.blame(column, &cause));
         };
+        // Spreadsheets write semicolons where the decimal mark is a comma.
+        let may_group = self.header.separator == b';' && !self.header.has_points[index];
         match self.decimal {
             Decimal::Comma if let Some(number) = with_point(cell) => Ok(number.into()),
-            Decimal::Unknown if has_number_comma(cell) => {
+            Decimal::Unknown
+                if has_number_comma(cell) || (may_group && has_thousands_point(cell)) =>
+            {
                 let cause = format!(
-                    "{} seems to have a decimal comma; if so, give `std/table/rows` the input \
+                    "{} may be written with a decimal comma and points between thousands; if so, \
+                     give `std/table/rows` the input \
                      `decimal:\",\"`, and otherwise `decimal:\".\"`",
                     quoted(cell)
                 );

@@ -12,7 +12,7 @@ use ddq_core::{Context, Graph, ddq, ddq_op};
 use super::escape;
 use crate::by_hand::{borrowed, by_hand, fresh, is};
 use crate::file;
-use crate::scalar::{self, Scalar, Scalars};
+use crate::str::scalar::{self, Scalar, Scalars};
 
 // SAFETY: `instantiate` connects each port to an operator of its type.
 by_hand! {

@@ -24,6 +24,7 @@ mod program;
 mod programs;
 mod registered;
 mod report;
+mod standard_operators;
 mod summaries;
 mod tables;
 mod text;

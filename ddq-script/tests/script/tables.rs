@@ -38,6 +38,7 @@ fn each_way_of_saving_gives_the_same_rows() {
         read(table).prints("alpha|1.5|a, b; \"c\"\nbeta|-3|\n");
     }
     read("name,size,note\n").prints("");
+    read("name;size;note\na;1.250;x\nb;0.125;y").prints("a|1.25|x\nb|0.125|y\n");
     read("NAME,name,size,note\nA,a,1.0-100,\"1,2\"").prints("a|1e-100|1,2\n");
 }
 
@@ -83,6 +84,10 @@ fn an_ambiguous_table_gets_its_place_and_a_remedy() {
         (
             "name,note\na,x",
             ["no column \"size\"", "has \"name\", \"note\""],
+        ),
+        (
+            "name;size;note\na;1.200;x\nb;7;y",
+            ["line 2 of t.csv", "points between thousands"],
         ),
         ("\n,,\n", ["t.csv is empty", "header"]),
     ] {

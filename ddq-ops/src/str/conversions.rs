@@ -1,15 +1,16 @@
 //! C's formats, with each value checked against its conversion.
 
 use std::fmt::Write;
+use std::ops::Range;
 
-use ddq_core::raw::{Access, Effects, Signature};
+use ddq_core::raw::{Access, Draft, Effects, Origin, Ports, Signature};
 use ddq_core::typed::{Anything, Template};
 
 use crate::by_hand::{borrowed, by_hand, fresh, is};
 use crate::parse::{self, quoted};
-use crate::scalar::{self, Scalar, Scalars};
+use crate::str::scalar::{self, Scalar, Scalars};
 
-// SAFETY: the signature is as `scalar::place` asks, and the output is a `String`.
+// SAFETY: `instantiate` keeps to the signature.
 by_hand! {
     /// `template`, with a number or a text for each of C's conversions, such as `%5d`, `%.3e` or `%s`.
     ///
@@ -27,10 +28,12 @@ by_hand! {
         ..Signature::PLAIN
     },
     composite: true,
-    body: Template(|draft, ports, origin| {
-        // SAFETY: as above.
-        unsafe { scalar::place(format, printf::SIGNATURE, draft, ports, origin) }
-    }),
+    body: Template(instantiate),
+}
+
+unsafe fn instantiate(draft: &mut Draft, ports: Ports, origin: Origin) -> Range<usize> {
+    // SAFETY: the signature is as `place` asks, and the output is a `String`.
+    unsafe { scalar::place(format, printf::SIGNATURE, draft, ports, origin) }
 }
 
 /// The greatest width and precision.
