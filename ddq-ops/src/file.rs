@@ -12,7 +12,7 @@ use std::{fs, io};
 use ddq_core::{Context, Graph, ddq, ddq_op};
 
 use crate::mem::Mem;
-use crate::reader::{Blocks, unreadable};
+use crate::reader::{Blocks, read_bytes, unreadable};
 use crate::wait;
 
 pub(crate) use writer::{Unfinished, Writer, replace};
@@ -146,10 +146,6 @@ fn write_line(file: &Unfinished, line: &str, #[state] count: &mut i64) -> io::Re
 fn finish_file(file: &Unfinished, count: i64) -> io::Result<i64> {
     file.finish()?;
     Ok(count)
-}
-
-pub(crate) fn read_bytes(path: &str) -> io::Result<Vec<u8>> {
-    fs::read(path).map_err(|error| unreadable(path, error))
 }
 
 pub(crate) fn make_folders(path: &Path) -> io::Result<()> {

@@ -104,7 +104,7 @@ impl Mem {
             return Ok(Cow::Borrowed(self));
         }
         let name = CStr::from_bytes_until_nul(self).map_err(io::Error::other)?;
-        crate::file::read_bytes(name.to_str().map_err(io::Error::other)?).map(Cow::Owned)
+        crate::reader::read_bytes(name.to_str().map_err(io::Error::other)?).map(Cow::Owned)
     }
 
     #[doc(hidden)]

@@ -227,6 +227,10 @@ pub(crate) fn bad_line(line: u64, name: &str, fault: &str) -> io::Error {
     )
 }
 
+pub(crate) fn read_bytes(path: &str) -> io::Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| unreadable(path, error))
+}
+
 pub(crate) fn unreadable(name: &str, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot read {name}: {error}"))
 }

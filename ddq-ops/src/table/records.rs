@@ -76,8 +76,7 @@ impl<'a, R: BufRead> Records<'a, R> {
     }
 
     pub fn fault(&self, line: u64, what: &str) -> io::Error {
-        let message = format!("line {line} of {} {what}", self.name);
-        io::Error::new(io::ErrorKind::InvalidData, message)
+        crate::reader::bad_line(line, &self.name, what)
     }
 
     /// The next record that has something in it.
