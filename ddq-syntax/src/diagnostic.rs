@@ -2,7 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::{Span, limits};
+use crate::Span;
+
+/// The most errors that are reported, and likewise the most warnings.
+pub const DIAGNOSTICS: usize = 100;
 
 /// Whether a [`Diagnostic`] stops the graph from running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,7 +98,7 @@ impl Diagnostic {
 }
 
 /// Collects diagnostics. It keeps one for each place, however often a loop or an included file
-/// repeats the fault, and no more than [`limits::DIAGNOSTICS`] of each severity.
+/// repeats the fault, and no more than [`DIAGNOSTICS`] of each severity.
 #[derive(Debug, Default)]
 pub struct Report {
     kept: Vec<Diagnostic>,
@@ -113,7 +116,7 @@ impl Report {
         } else {
             self.warnings
         };
-        count <= limits::DIAGNOSTICS && !self.places.contains(&(severity, span))
+        count <= DIAGNOSTICS && !self.places.contains(&(severity, span))
     }
 
     /// Adds a diagnostic.
@@ -124,11 +127,11 @@ impl Report {
             Severity::Warning => (&mut self.warnings, "warnings"),
         };
         let repeated = |label: &Label| !self.places.insert((severity, label.span));
-        if *count > limits::DIAGNOSTICS || diagnostic.labels.first().is_some_and(repeated) {
+        if *count > DIAGNOSTICS || diagnostic.labels.first().is_some_and(repeated) {
             return;
         }
         *count += 1;
-        self.kept.push(if *count > limits::DIAGNOSTICS {
+        self.kept.push(if *count > DIAGNOSTICS {
             Diagnostic {
                 severity,
                 ..Diagnostic::error(format!("further {plural} are not shown"))

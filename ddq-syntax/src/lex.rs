@@ -1,9 +1,12 @@
 //! Text to tokens.
 
+mod count;
+
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use crate::symbol::{Symbol, Symbols};
 use crate::{Diagnostic, FileId, Report, RustId, Span, Token, TokenKind, limits};
+use count::TermCount;
 
 /// A [`Token`] with its text interned.
 #[derive(Clone, Copy)]
@@ -14,7 +17,7 @@ pub(crate) struct Lexeme {
     pub starts_line: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Name(Symbol),
     Number(Symbol),
@@ -49,24 +52,37 @@ pub(crate) fn lex(
     symbols: &mut Symbols,
     report: &mut Report,
 ) -> (Vec<Lexeme>, bool) {
-    let mut lexer = Lexer {
-        text,
-        at: 0,
-        file,
-        lossy,
-        starts_line: true,
-        lexemes: Vec::new(),
-        clean: true,
-        symbols,
-        report,
+    let mut run = |count, report: &mut Report| {
+        let mut lexer = Lexer {
+            text,
+            at: 0,
+            file,
+            lossy,
+            starts_line: true,
+            lexemes: Vec::new(),
+            count,
+            excess: None,
+            clean: true,
+            symbols,
+            report,
+        };
+        if text.starts_with("#!") {
+            lexer.skip_while(|c| c != '\n');
+        }
+        while let Some(first) = lexer.bump().filter(|_| lexer.excess.is_none()) {
+            lexer.token(first);
+        }
+        (lexer.lexemes, lexer.clean, lexer.excess)
     };
-    if text.starts_with("#!") {
-        lexer.skip_while(|c| c != '\n');
+    // A shorter text cannot have that many terms.
+    if text.len() as u64 > limits::TERMS
+        && let (.., Some(span)) = run(Some(TermCount::new()), &mut Report::default())
+    {
+        report.push(limits::too_large(span));
+        return (Vec::new(), false);
     }
-    while let Some(first) = lexer.bump() {
-        lexer.token(first);
-    }
-    (lexer.lexemes, lexer.clean)
+    let (lexemes, clean, _) = run(None, report);
+    (lexemes, clean)
 }
 
 struct Lexer<'a> {
@@ -76,6 +92,9 @@ struct Lexer<'a> {
     lossy: bool,
     starts_line: bool,
     lexemes: Vec<Lexeme>,
+    /// If this is present, tokens are only counted, up to the place in `excess`.
+    count: Option<TermCount>,
+    excess: Option<Span>,
     clean: bool,
     symbols: &'a mut Symbols,
     report: &'a mut Report,
@@ -107,10 +126,15 @@ impl<'a> Lexer<'a> {
     }
 
     fn push(&mut self, kind: Kind, start: usize) {
+        let span = self.span(start);
+        if let Some(count) = &mut self.count {
+            self.excess = count.add(kind, span, limits::TERMS);
+            return;
+        }
         let starts_line = std::mem::take(&mut self.starts_line);
         self.lexemes.push(Lexeme {
             kind,
-            span: self.span(start),
+            span,
             starts_line,
         });
     }
@@ -120,10 +144,16 @@ impl<'a> Lexer<'a> {
         if word.len() > limits::WORD {
             self.error(limits::too_long("word", self.span(start)));
         }
-        let symbol = self
-            .symbols
-            .intern(&word[..word.floor_char_boundary(limits::WORD)]);
+        let symbol = self.intern(&word[..word.floor_char_boundary(limits::WORD)]);
         self.push(kind(symbol), start);
+    }
+
+    fn intern(&mut self, word: &str) -> Symbol {
+        match self.count {
+            Some(_) if word == "for" => Symbol::FOR,
+            Some(_) => Symbol::BLANK,
+            None => self.symbols.intern(word),
+        }
     }
 
     fn error(&mut self, diagnostic: Diagnostic) {
@@ -201,7 +231,7 @@ impl<'a> Lexer<'a> {
             self.push(Kind::Punct('('), self.at - 1);
             let (start, path) = (
                 self.at,
-                self.symbols.intern(inside[..length].trim_matches(is_space)),
+                self.intern(inside[..length].trim_matches(is_space)),
             );
             self.at += length;
             self.push(Kind::Str(path), start);
@@ -229,7 +259,7 @@ impl<'a> Lexer<'a> {
         if self.lossy && value.contains('\u{FFFD}') {
             self.error(not_unicode(self.span(start)));
         }
-        let symbol = self.symbols.intern(&value);
+        let symbol = self.intern(&value);
         self.push(Kind::Str(symbol), start);
     }
 

@@ -2,6 +2,7 @@
 
 #![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
 
+pub use crate::diagnostic::DIAGNOSTICS;
 use crate::{Diagnostic, Span};
 
 /// The bytes in one file.
@@ -36,9 +37,6 @@ pub(crate) const FORMULA_SIZE: usize = 250;
 
 /// The `n` of `f.n` and `f.-n`. A list may be longer.
 pub(crate) const PORT_NUMBER: u32 = 1024;
-
-/// The errors that are reported, and likewise the warnings.
-pub const DIAGNOSTICS: usize = 100;
 
 /// The effects that a script gives one operator.
 pub(crate) const EFFECTS: usize = 256;

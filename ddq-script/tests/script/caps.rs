@@ -73,6 +73,13 @@ fn file_size() {
 }
 
 #[test]
+fn terms_that_are_written_out() {
+    let text = format!("load_op(std/noop) < [{}]", "x ".repeat(10_000_001));
+    // An unoptimised program takes some seconds to read it.
+    script(text).refused(&[TOO_LARGE]);
+}
+
+#[test]
 fn nesting() {
     script("for i in 0..1 {".repeat(100_000)).refused(&["nested more than 32 deep"]);
     script(format!("x({}", "(".repeat(100_000))).refused(&["more than 100 parts"]);
