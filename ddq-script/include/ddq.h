@@ -46,7 +46,7 @@ void del_int(void *value), del_real(void *value), del_str(void *value);
 
 ddq_operator op_noop, op_ser_int, op_deser_int, op_ser_real, op_deser_real;
 ddq_operator str2obj;    /* [mem] < [str]; returns DDQ_DONE */
-ddq_operator strcat2obj; /* [mem] < [str]; appends */
+ddq_operator strcat2obj; /* [mem] < [str]; appends, and returns DDQ_DONE if the buffer was empty */
 ddq_operator obj_cat;    /* [mem] < [n mem...] */
 ddq_operator obj_print;  /* < [mem] */
 

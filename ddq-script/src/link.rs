@@ -13,6 +13,7 @@ pub(crate) mod intern;
 mod loaders;
 mod registered;
 mod types;
+mod usage;
 
 use std::path::Path;
 use std::rc::Rc;
@@ -22,7 +23,7 @@ use ddq_core::raw::Draft;
 use ddq_syntax::flat::{Flat, Graph, GraphId, Load, Name, Operator, Port, Source};
 use ddq_syntax::{Diagnostic, Report, Sources, Span, arrange_ports};
 
-pub(crate) use code::{Code, Interface, Placing, Slot};
+pub(crate) use code::{Code, Interface, Placing, Slot, Usage};
 use loaders::Loaders;
 pub(crate) use registered::{Registered, interface_of, optional_of};
 pub(crate) use types::{NamedTypes, Type, with_standard_paths};

@@ -1,16 +1,21 @@
 //! Operators and types from shared libraries.
 //!
 //! `operator` links one: `function` finds it in a `library`, `types` says what its pointers are to,
-//! and `processors` where it runs. `kernel` fires it, here or through `fork`. Only a loader on which
+//! and `processors` where it runs. `kernel` fires it, here or through `fork`. A function that
+//! has `parameters` is `plain` instead, and is called through `abi`. Only a loader on which
 //! `allow_native` was called gets that far, and that call vouches for all the C code here.
 
+mod abi;
+mod crash;
 mod fork;
 mod function;
 mod kernel;
 mod library;
 mod operator;
+mod plain;
 mod port;
 mod processors;
+mod settings;
 mod types;
 
 pub(crate) use operator::link;

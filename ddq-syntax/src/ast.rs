@@ -17,6 +17,8 @@ pub(crate) struct File {
     pub templates: FxHashMap<Symbol, Term>,
     /// In a macro, the names that appear only in operator position.
     pub rust_operators: rustc_hash::FxHashSet<Symbol>,
+    /// The names that are given indices.
+    pub families: rustc_hash::FxHashSet<Symbol>,
     /// The first `newop` and the first `newtype`.
     pub newop: Option<Span>,
     pub newtype: Option<Span>,
@@ -66,8 +68,17 @@ pub(crate) struct For {
     pub start: Size,
     pub end: Size,
     pub body: Vec<Statement>,
+    /// What the body both writes and reads, though it is the same object in every turn.
+    pub shared: Vec<SharedObject>,
     /// From `for` to the end of the range.
     pub span: Span,
+}
+
+pub(crate) struct SharedObject {
+    pub name: Symbol,
+    pub is_member: bool,
+    pub written: Span,
+    pub read: Span,
 }
 
 /// Something that names a node, and the properties taken of it in turn.

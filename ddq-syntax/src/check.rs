@@ -66,10 +66,16 @@ fn uses(graph: &Graph, hints: &Hints) -> Vec<Uses> {
                 _ => {}
             }
         }
-        if matches!(
+        let names_its_ports = matches!(
             operator.source,
             Source::External(_) | Source::RustPath(_) | Source::Rust(_)
-        ) {
+        );
+        if names_its_ports
+            || operator
+                .properties
+                .iter()
+                .any(|it| &*it.name == "parameters")
+        {
             for property in operator
                 .properties
                 .iter()

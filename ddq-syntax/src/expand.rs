@@ -17,7 +17,7 @@ use forecast::Rehearsal;
 pub(crate) use forecast::forecast;
 
 use crate::ast::Key;
-use crate::flat::{Expr, GraphId, Inclusion, InclusionId, Index, Loop, TypeId};
+use crate::flat::{Expr, GraphId, Inclusion, InclusionId, Index, Literal, Loop, TypeId};
 use crate::library::{Library, Unit};
 use crate::nodes::{Edge, NodeId, Nodes, Scope};
 use crate::symbol::Symbol;
@@ -34,6 +34,8 @@ pub(crate) struct Expansion {
     /// Each use in operator position.
     pub connections: Vec<(NodeId, Site)>,
     pub shares: Vec<([Spanned<NodeId>; 2], Scope)>,
+    /// The values that arguments have replaced.
+    pub defaults: Vec<(NodeId, Literal)>,
     /// The parameters that were written `&name`.
     pub borrowed: Vec<NodeId>,
     /// Each inclusion with the node of its `load_op`, outermost first.

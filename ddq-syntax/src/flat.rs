@@ -15,6 +15,7 @@ use std::{fmt, ops};
 
 pub use family::{Arithmetic, Expr, Family, Index, Loop, Member};
 pub use literal::Literal;
+pub(crate) use literal::real;
 
 use crate::{RustId, Span, Spanned};
 
@@ -79,6 +80,8 @@ pub struct Graph {
     pub parameters: Vec<Terminal>,
     /// The outputs of `newop`, in order.
     pub results: Vec<Terminal>,
+    /// The value that the file gives to each parameter for which an argument was given too.
+    pub defaults: Vec<(ObjectId, Literal)>,
     /// The other properties of `newop`.
     pub properties: Vec<Property>,
     /// The operator instances, in no particular order.

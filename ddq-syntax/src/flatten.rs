@@ -116,6 +116,10 @@ impl<'a> Flattener<'a> {
         if let Some(root) = expansion.root {
             this.terminals(root);
         }
+        for (node, default) in &expansion.defaults {
+            let object = this.object(*node);
+            this.graph.defaults.push((object, default.clone()));
+        }
         let (mut composites, mut operator_nodes) = (Vec::new(), Vec::new());
         for node in expansion.nodes.classes() {
             if this.classes[node].is_operator && !this.operator(node) {

@@ -4,9 +4,11 @@
 //! The ports follow from the declaration alone, so they are the same on every device and in both
 //! front ends.
 
+mod host;
 mod parameters;
 
 use crate::flat::{Flat, Source};
+pub use host::HostParameter;
 pub use parameters::{Parameter, Passing, Scalar};
 
 /// The properties that give the global size and then the local size, by dimension.
@@ -15,7 +17,7 @@ pub const SIZES: [&str; 6] = [
 ];
 
 /// The properties that must be literals. Each device ignores those of the others.
-const SETTINGS: [&str; 6] = [
+pub(crate) const SETTINGS: [&str; 6] = [
     "parameters",
     "device",
     "options",

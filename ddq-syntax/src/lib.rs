@@ -29,6 +29,7 @@ pub mod limits;
 mod nodes;
 mod parse;
 mod ports;
+mod properties;
 mod resolve;
 mod source;
 mod suggest;

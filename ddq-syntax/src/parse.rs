@@ -2,6 +2,7 @@
 
 mod size;
 mod term;
+mod turns;
 
 use rustc_hash::FxHashMap;
 
@@ -62,8 +63,7 @@ struct Parser<'a> {
     uses: FxHashMap<Symbol, Uses>,
     /// The plain names in operator position inside loops.
     looped_operators: Vec<Spanned<Symbol>>,
-    /// The variables of the open loops.
-    counters: Vec<Symbol>,
+    counters: Vec<turns::OpenLoop>,
     /// The sizes that the current outermost statement mentions.
     sizes: Vec<Spanned<Symbol>>,
     /// The length so far of the current index expression.
@@ -321,6 +321,7 @@ impl Parser<'_> {
             );
         }
         self.at += 1;
+        let range = self.span();
         let start = self.size()?;
         self.expect("..")?;
         let end = self.size()?;
@@ -341,12 +342,13 @@ impl Parser<'_> {
         self.at += 1;
 
         self.file.repeats = true;
-        self.counters.push(variable.value);
+        self.open_loop(variable.value, range.to(span));
         let mut body = Vec::new();
         while !matches!(self.peek(0), Kind::Punct('}') | Kind::End) {
-            body.extend(self.statement_or_skip());
+            let statement = self.statement_or_skip();
+            body.extend(statement.inspect(|statement| self.note_ports(statement)));
         }
-        self.counters.pop();
+        let shared = self.close_loop();
         // An earlier error may have skipped the brace.
         if !self.eat("}") && self.clean {
             return fail(Diagnostic::error("this `{` is never closed").label(opening, ""));
@@ -356,6 +358,7 @@ impl Parser<'_> {
             start,
             end,
             body,
+            shared,
             span,
         })))
     }

@@ -2,29 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::flat::{Operator, Port, Side, Source};
-use crate::launch::Target;
+use crate::flat::{Operator, Port, Side};
 use crate::suggest::{NEARBY, count, warn_if_misspelt};
-use crate::{Diagnostic, Report, Severity, Span, near_miss};
-
-pub(crate) const OBJECT_SETTINGS: [&str; 2] = ["consumable", "depth"];
-
-/// The warning for one of [`OBJECT_SETTINGS`] on an operator that has no port of that name.
-pub(crate) fn set_on_an_operator(name: &str, span: Span) -> Diagnostic {
-    let message = format!("`{name}` is a property of objects, and this is an operator");
-    (Diagnostic::warning(message).label(span, "")).remedy("set it on an input or an output")
-}
-
-/// Whether it is for another crate's processor, which may read a property of any name.
-fn has_own_settings(operator: &Operator) -> bool {
-    let Source::Basic { function, .. } = &operator.source else {
-        return false;
-    };
-    !matches!(
-        &*function.loader,
-        "load_so" | "load_builtin" | crate::formula::LOADER
-    ) && Target::of_source(&operator.source).is_none()
-}
+use crate::{Diagnostic, Report, Severity, near_miss, properties};
 
 /// The inputs or the outputs that an operator declares.
 #[derive(Clone, Copy, Debug)]
@@ -101,14 +81,12 @@ pub fn arrange_ports(
                 report.push(error.suggest(near_miss(name, known())));
                 fits = false;
             }
-            (None, None) => {
-                if !property.read && OBJECT_SETTINGS.contains(&name) && !has_own_settings(operator)
-                {
-                    report.push(set_on_an_operator(name, property.span));
-                } else if !property.read {
-                    warn_if_misspelt(name, property.span, known().take(NEARBY), report);
-                }
-            }
+            (None, None) if property.read => {}
+            (None, None) => match properties::misplaced(name, property.span, Some(operator)) {
+                Some(error) => report.push(error),
+                None if properties::is_of_operators(name) => {}
+                None => warn_if_misspelt(name, property.span, known().take(NEARBY), report),
+            },
         }
     }
     if !fits {

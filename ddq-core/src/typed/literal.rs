@@ -17,6 +17,8 @@ pub enum Literal<'a> {
     Int(i128),
     /// `-1.0e-8`
     Real(f64),
+    /// A real that is whole only because its digits were rounded, and so is no integer.
+    Rounded(f64),
     /// `TRUE`
     Bool(bool),
     /// `"text"`
@@ -98,7 +100,7 @@ impl Literal<'_> {
         match self {
             Self::Int(n) if i32::try_from(n).is_ok() => value_type::<i32>(),
             Self::Int(_) => value_type::<i64>(),
-            Self::Real(_) => value_type::<f64>(),
+            Self::Real(_) | Self::Rounded(_) => value_type::<f64>(),
             Self::Bool(_) => value_type::<bool>(),
             Self::Str(_) | Self::Argument(_) => value_type::<String>(),
         }
@@ -113,8 +115,8 @@ impl Literal<'_> {
         match self {
             Self::Argument("TRUE" | "True" | "true") => Self::Bool(true),
             Self::Argument("FALSE" | "False" | "false") => Self::Bool(false),
-            Self::Argument(text) => (text.parse().map(Self::Int))
-                .or_else(|_| text.parse().map(Self::Real))
+            Self::Argument(text) => (text.parse().map(Self::Int).ok())
+                .or_else(|| real(text))
                 .unwrap_or(self),
             _ => self,
         }
@@ -131,11 +133,33 @@ impl Literal<'_> {
     }
 }
 
+/// The number that `text` spells, unless it is beyond the range of a double.
+fn real(text: &str) -> Option<Literal<'static>> {
+    let real: f64 = text.parse().ok()?;
+    let digits = |text: &str| {
+        let mantissa = text.bytes().take_while(|byte| !b"eE".contains(byte));
+        let digits: String = mantissa
+            .filter(u8::is_ascii_digit)
+            .map(char::from)
+            .collect();
+        digits.trim_matches('0').to_owned()
+    };
+    match real {
+        _ if digits(text).is_empty() => Some(Literal::Real(real)),
+        _ if real == 0.0 || real.is_infinite() => None,
+        _ if real.fract() == 0.0 && digits(text) != digits(&format!("{real:.0}")) => {
+            Some(Literal::Rounded(real))
+        }
+        _ => Some(Literal::Real(real)),
+    }
+}
+
 impl fmt::Display for Literal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Int(n) => write!(f, "{n}"),
             Self::Real(x) => write!(f, "{x:?}"),
+            Self::Rounded(x) => write!(f, "about {x:?}"),
             Self::Bool(truth) => f.write_str(if *truth { "TRUE" } else { "FALSE" }),
             Self::Str(text) | Self::Argument(text) => write!(f, "{text:?}"),
         }
@@ -179,7 +203,7 @@ integers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
 impl FromLiteral for f64 {
     fn from_literal(literal: Literal) -> Option<Self> {
-        if let Literal::Real(x) = literal.parsed() {
+        if let Literal::Real(x) | Literal::Rounded(x) = literal.parsed() {
             return Some(x);
         }
         let x = literal.whole()? as f64;
@@ -192,8 +216,8 @@ impl FromLiteral for f32 {
         let wide = f64::from_literal(literal)?;
         let narrow = wide as f32;
         // `0.1` is exact in neither width, but loses nothing if it reads back with the same digits.
-        let same_digits =
-            matches!(literal.parsed(), Literal::Real(_)) && narrow.to_string().parse() == Ok(wide);
+        let same_digits = matches!(literal.parsed(), Literal::Real(_) | Literal::Rounded(_))
+            && narrow.to_string().parse() == Ok(wide);
         (f64::from(narrow) == wide || same_digits || wide.is_nan()).then_some(narrow)
     }
 }

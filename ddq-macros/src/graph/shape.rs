@@ -77,6 +77,10 @@ fn initial(model: &Model, graph: usize, literal: &Literal) -> TokenStream {
             let bits = real.to_bits();
             quote!(Real(f64::from_bits(#bits)))
         }
+        Literal::Rounded(real) => {
+            let bits = real.to_bits();
+            quote!(Rounded(f64::from_bits(#bits)))
+        }
         Literal::Bool(truth) => quote!(Bool(#truth)),
         Literal::Str(ref text) | Literal::Argument(ref text) => {
             let text = &**text;

@@ -355,7 +355,7 @@ fn literal(model: &Model, number: usize) -> Option<TokenStream> {
         Literal::Real(real) if real.fract() == 0.0 => {
             (whole(real == 0.0 || real == 1.0), quote!(f64))
         }
-        Literal::Real(_) => (quote!(Fraction), quote!(f64)),
+        Literal::Real(_) | Literal::Rounded(_) => (quote!(Fraction), quote!(f64)),
         Literal::Bool(_) => (quote!(Bit), quote!(bool)),
         Literal::Str(_) | Literal::Argument(_) => {
             return Some(quote_spanned! {at=>

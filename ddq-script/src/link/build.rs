@@ -10,7 +10,7 @@ use ddq_core::typed::Placed;
 use ddq_syntax::flat::{Expr, Flat, Graph, GraphId, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, FileId, Report, Span, Spanned};
 
-use super::{Bound, Environment, Placing, Target, Type, loaders};
+use super::{Bound, Environment, Placing, Target, Type, Usage, loaders};
 
 /// The drafts of the called graphs, by [`GraphId`]. They are filled in after the calls are made.
 type Called = Arc<[OnceLock<Arc<Draft>>]>;
@@ -32,6 +32,7 @@ pub(super) fn build(
         return None;
     }
     let called: Called = flat.graphs.iter().map(|_| OnceLock::new()).collect();
+    let usages = super::usage::survey(flat, bound);
     let mut files = HashMap::new();
     let mut main = None;
     for (index, graph) in flat.graphs.iter().enumerate() {
@@ -39,6 +40,7 @@ pub(super) fn build(
             flat,
             graph,
             types: &types[index],
+            usages: &usages[index],
             environment,
             files: &mut files,
             called: &called,
@@ -85,6 +87,7 @@ struct Builder<'a> {
     flat: &'a Flat,
     graph: &'a Graph,
     types: &'a [Type],
+    usages: &'a [Usage],
     environment: &'a Environment<'a>,
     files: &'a mut HashMap<FileId, Arc<str>>,
     called: &'a Called,
@@ -211,6 +214,7 @@ impl Builder<'_> {
                             origin,
                             connections: &bound.ports,
                             object_types: self.types,
+                            usages: self.usages,
                         },
                     )
                 }

@@ -22,6 +22,12 @@ pub(crate) trait Code {
         None
     }
 
+    /// Whether it takes the value of this input away.
+    fn takes(&self, input: usize) -> bool {
+        let _ = input;
+        false
+    }
+
     /// Adds an instance to `draft`, or says why it cannot.
     ///
     /// # Safety
@@ -39,9 +45,23 @@ pub(crate) struct Placing<'a> {
     /// The inputs and the outputs in the flat graph, and the type of each of its objects.
     pub(super) connections: &'a [Vec<Port>; 2],
     pub(super) object_types: &'a [Type],
+    pub(super) usages: &'a [Usage],
+}
+
+/// How the graph uses an object.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub writers: u32,
+    /// A reader takes its values, or a queue holds them, so its writer cannot reuse one.
+    pub is_moved: bool,
 }
 
 impl Placing<'_> {
+    /// How the graph uses the object of this output.
+    pub fn usage(&self, output: usize) -> Usage {
+        self.usages[self.connections[1][output].object.index()]
+    }
+
     /// The type of each input (side 0) or output (side 1).
     pub fn types(&self, side: usize) -> impl Iterator<Item = &Type> {
         (self.connections[side].iter()).map(|port| &self.object_types[port.object.index()])

@@ -5,6 +5,7 @@
 
 mod formulas;
 
+use ddq_core::raw::UnionFind;
 use ddq_core::raw::ValueType;
 use ddq_syntax::flat::{Flat, Graph, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, Report, Span};
@@ -32,7 +33,7 @@ pub(super) fn infer(
         })
         .collect();
     let mut solver = Solver {
-        parents: (0..objects.len()).collect(),
+        sets: UnionFind::new(objects.len()),
         evidence: vec![None; objects.len()],
         objects,
         starts,
@@ -49,7 +50,7 @@ pub(super) fn infer(
     }
     let formulas = formulas::Instance::all(bound);
     solver.infer_formulas(&formulas);
-    let mut types = solver.solve().into_iter();
+    let mut types = solver.solve(&flat.main().defaults).into_iter();
     let types: Vec<_> = (flat.graphs.iter())
         .map(|graph| types.by_ref().take(graph.objects.len()).collect())
         .collect();
@@ -79,12 +80,12 @@ impl Evidence {
     }
 }
 
-/// A union-find with one variable for each object.
+/// Sets of objects that have one type. Each object is a variable.
 struct Solver<'a> {
     objects: Vec<&'a Object>,
     /// The first variable of each graph.
     starts: Vec<usize>,
-    parents: Vec<usize>,
+    sets: UnionFind,
     evidence: Vec<Option<Evidence>>,
     report: &'a mut Report,
 }
@@ -94,12 +95,8 @@ impl Solver<'_> {
         self.starts[graph] + object.index()
     }
 
-    fn find(&mut self, mut variable: usize) -> usize {
-        while self.parents[variable] != variable {
-            self.parents[variable] = self.parents[self.parents[variable]];
-            variable = self.parents[variable];
-        }
-        variable
+    fn find(&mut self, variable: usize) -> usize {
+        self.sets.find(variable as u32) as usize
     }
 
     /// Applies each `load_type` and each port that has a type. Writers come first, so that it is
@@ -311,11 +308,14 @@ impl Solver<'_> {
             (None, _) => self.evidence[root] = self.evidence[other].take(),
             (Some(_), None) => {}
         }
-        self.parents[other] = root;
+        self.sets.union(root as u32, other as u32);
+        // The least member speaks for the set.
+        self.evidence.swap(root, root.min(other));
     }
 
     /// Where no port says anything, the type is that of the literal which can hold the others.
-    fn solve(mut self) -> Vec<Type> {
+    /// A parameter has the type of its default, whatever its argument looks like.
+    fn solve(mut self, defaults: &[(ObjectId, Literal)]) -> Vec<Type> {
         let mut types: Vec<Option<Type>> = self
             .evidence
             .iter()
@@ -324,19 +324,20 @@ impl Solver<'_> {
         for variable in 0..self.objects.len() {
             let root = self.find(variable);
             let asked = self.evidence[root].as_ref().map(|evidence| &evidence.ty);
-            if let Some(literal) = &self.objects[variable].literal
+            let literal = self.objects[variable].literal.as_ref().map(|literal| {
+                let mut defaults = defaults.iter();
+                let default = defaults.find(|(object, _)| object.index() == variable);
+                default.map_or(&literal.value, |(_, default)| default)
+            });
+            if let Some(literal) = literal
                 && asked.is_none_or(Type::is_any)
                 && types[root]
                     .as_ref()
-                    .is_none_or(|ty| ty.value(&literal.value).is_none())
+                    .is_none_or(|ty| ty.value(literal).is_none())
             {
                 // To C, a truth value is an `int`.
-                let is_int = asked.is_some() && matches!(literal.value, Literal::Bool(_));
-                let literal = if is_int {
-                    &Literal::Int(0)
-                } else {
-                    &literal.value
-                };
+                let is_int = asked.is_some() && matches!(literal, Literal::Bool(_));
+                let literal = if is_int { &Literal::Int(0) } else { literal };
                 types[root] = Type::of_literal(literal).or(types[root].take());
             }
         }

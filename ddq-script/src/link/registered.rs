@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ddq_core::export::MakeCode;
-use ddq_core::raw::{Draft, ValueType};
+use ddq_core::raw::{Access, Draft, ValueType};
 use ddq_core::registry::{self, Entry, PortType};
 use ddq_core::typed::Placed;
 use ddq_syntax::{Diagnostic, Report, Span};
@@ -96,6 +96,13 @@ fn with_remedy(cause: String, variable: Option<ValueType>) -> String {
 impl Code for Registered {
     fn interface(&self) -> &Interface {
         &self.interface
+    }
+
+    fn takes(&self, input: usize) -> bool {
+        matches!(
+            self.entry.signature.access(input),
+            Some(Access::Take | Access::InPlace(_))
+        )
     }
 
     fn optional(&self) -> Vec<&'static str> {

@@ -111,6 +111,7 @@ fn plain(literal: &Literal) -> Option<literal::Literal<'_>> {
     Some(match literal {
         Literal::Int(int) => literal::Literal::Int(*int),
         Literal::Real(real) => literal::Literal::Real(*real),
+        Literal::Rounded(real) => literal::Literal::Rounded(*real),
         Literal::Bool(truth) => literal::Literal::Bool(*truth),
         Literal::Str(text) => literal::Literal::Str(text),
         Literal::Argument(text) => literal::Literal::Argument(text),
@@ -193,7 +194,9 @@ mod tests {
         let ints = [-1, 0, 1, 2, (1 << 53) + 1, i128::MAX].map(Literal::Int);
         let reals = [0.0, 0.5, 1.0, 4.0, 1e40, f64::INFINITY].map(Literal::Real);
         let others = [Literal::Bool(true), Literal::Str("1".into())];
-        let arguments = "1 4.0 1e3 0.5 9007199254740993 true False tRuE x".split(' ');
+        let arguments =
+            "1 4.0 1e3 0.5 9007199254740993 9007199254740993.0 1e-999 1e999 inf true False tRuE x"
+                .split(' ');
         let arguments = arguments.map(|text| Literal::Argument(text.into()));
         for literal in ints.into_iter().chain(reals).chain(others).chain(arguments) {
             let port = plain(&literal).unwrap();

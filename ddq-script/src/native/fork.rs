@@ -9,16 +9,16 @@ mod wire;
 use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
 use ddq_core::Context;
 
-use super::kernel::{CKernel, publishes};
+use super::kernel::{CKernel, Finish, publishes};
+use super::port::Reuse;
 use wire::{Reply, Request, Setup};
 
 /// Set for a helper, whose standard input is then a socket.
@@ -27,17 +27,19 @@ const VARIABLE: &str = "DDQ_FORK_HELPER";
 pub(super) struct Helper {
     process: Child,
     socket: UnixStream,
+    _program: File,
 }
 
 impl Helper {
-    /// Calls the kernel's function in `helper`, which is started if need be.
+    /// Calls the kernel's function in `helper`, which is started if need be. Without `inputs`,
+    /// it calls the function that finishes.
     ///
     /// # Safety
     /// The pointers are values of the kernel's ports.
     pub unsafe fn call(
         helper: &mut Option<Helper>,
         kernel: &CKernel,
-        inputs: &[*mut c_void],
+        inputs: Option<&[*mut c_void]>,
         outputs: &mut [*mut c_void],
         context: &Context,
     ) -> Result<c_int, String> {
@@ -48,14 +50,25 @@ impl Helper {
                     .map_err(|error| format!("cannot start its process: {error}"))?,
             ),
         };
-        let mut request = Request::default();
-        for (port, &value) in kernel.inputs.iter().zip(inputs) {
+        let mut values = Vec::new();
+        for (port, &value) in kernel.inputs.iter().zip(inputs.unwrap_or_default()) {
             let output = outputs
                 .iter()
                 .position(|&output| output == value && !value.is_null());
             // SAFETY: the caller says so.
-            request.push((output, unsafe { port.ty.encode(value) }?.into()));
+            values.push((output, unsafe { port.ty.encode(value) }?.into()));
         }
+        // Other operators write a shared output too, so it travels there as well.
+        for (index, (port, &value)) in kernel.outputs.iter().zip(&*outputs).enumerate() {
+            if port.reuse == Reuse::Shared
+                && !value.is_null()
+                && inputs.is_some_and(|it| !it.contains(&value))
+            {
+                // SAFETY: the caller says so.
+                values.push((Some(index), unsafe { port.ty.encode(value) }?.into()));
+            }
+        }
+        let request: Request = inputs.map(|_| values);
         let reply = wire::send(&helper.socket, &request).and_then(|()| {
             let socket = &helper.socket;
             wire::receive::<Reply>(Patient { socket, context })
@@ -75,17 +88,24 @@ impl Helper {
         socket.set_read_timeout(Some(Duration::from_millis(50)))?;
         // An open file is the running program even after its path has been given to another.
         let program = File::open("/proc/self/exe")?;
-        let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
-        let mut command = Command::new(process.join(format!("fd/{}", program.as_raw_fd())));
+        let mut command = Command::new(super::library::path_of(&program)?);
         ddq_ops::process::leave_mpi_job(&mut command);
         let process = command
             .arg0(std::env::args_os().next().unwrap_or_default())
             .env(VARIABLE, "1")
             .stdin(OwnedFd::from(theirs))
             .spawn()?;
-        let helper = Helper { process, socket };
+        let helper = Helper {
+            process,
+            socket,
+            _program: program,
+        };
         let setup = Setup {
             function: kernel.function,
+            finish: match kernel.finish {
+                Finish::Call { function, .. } => Some(function),
+                Finish::Drop { .. } => None,
+            },
             ports: [&kernel.inputs, &kernel.outputs]
                 .map(|ports| ports.iter().map(|port| (*port.ty.ty, port.nodel)).collect()),
         };
@@ -95,8 +115,11 @@ impl Helper {
 
     /// Ends a process that no longer answers, and says how it ended.
     fn epitaph(&mut self) -> String {
-        // One that has closed its socket by dying keeps the status that it died with.
-        let _ = self.process.kill();
+        // One that has closed its socket by dying keeps the status that it died with. If this
+        // program ignores SIGCHLD, it is gone altogether, and its number may be another's.
+        if let Ok(None) = self.process.try_wait() {
+            let _ = self.process.kill();
+        }
         match self.process.wait() {
             Ok(status) => {
                 if status.signal() == Some(libc::SIGPIPE) {
@@ -105,7 +128,7 @@ impl Helper {
                 }
                 format!("its process ended with {status}")
             }
-            Err(error) => format!("its process was lost: {error}"),
+            Err(_) => "its process ended, and left no status because SIGCHLD is ignored".to_owned(),
         }
     }
 }

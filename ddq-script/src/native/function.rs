@@ -67,7 +67,16 @@ impl Function {
                     .address()
                     .or_else(|_| function.address())
                 };
-                exists.map(|_| function).map_err(searched)
+                match exists {
+                    Ok(address) if library::is_data(address) => {
+                        Err(refuse(format!("{function} is a variable, not a function")))
+                    }
+                    Ok(_) => Ok(function),
+                    // SAFETY: native code is allowed.
+                    Err(problem) => {
+                        Err(searched(problem).suggest(unsafe { function.fortran_name() }))
+                    }
+                }
             }
             ("load_so", None) => Err(refuse(format!("`{}` names no library", load.path))
                 .remedy("write `load_so(path/file/function)` for a function in path/file.so")),
@@ -90,6 +99,18 @@ impl Function {
     pub(super) unsafe fn pointer<F: Copy>(&self) -> Result<F, String> {
         // SAFETY: the caller says so.
         unsafe { Ok(std::mem::transmute_copy(&self.address()?)) }
+    }
+
+    /// The name that a Fortran compiler has given it, if its library has that.
+    ///
+    /// # Safety
+    /// As for [`address`](Self::address).
+    unsafe fn fortran_name(&self) -> Option<&'static str> {
+        let name = intern::text(&format!("{}_", self.name.to_lowercase()));
+        // SAFETY: the contract is the same.
+        unsafe { Function { name, ..*self }.address() }
+            .ok()
+            .map(|_| name)
     }
 
     /// Says that its library does not have it.

@@ -110,6 +110,8 @@ OPERATOR(str2obj) {
 
 OPERATOR(strcat2obj) {
     if (((ddq_mem *)outputs[0])->type != DDQ_MEM_PLAIN) return DDQ_ERROR;
+    /* As in the original, on an empty buffer it is `str2obj`, which is done. */
+    if (((ddq_mem *)outputs[0])->size == 0) return str2obj(inputs, outputs, attribute);
     append(outputs[0], inputs[0], strlen(inputs[0]));
     return DDQ_OK;
 }

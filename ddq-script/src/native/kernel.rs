@@ -11,9 +11,10 @@ use ddq_core::Context;
 use ddq_core::raw::{Cause, Kernel, Outcome, ValueType};
 
 use super::Host;
+use super::crash::Blame;
 use super::fork::Helper;
 use super::function::{Call, Function};
-use super::port::{Aside, Form, Port};
+use super::port::{Aside, Form, Port, Reuse};
 
 pub(super) const OK: c_int = 0;
 const READ_PARTIAL: c_int = 1;
@@ -28,9 +29,25 @@ pub(super) fn publishes(code: c_int) -> bool {
 pub(super) struct CKernel {
     pub function: Function,
     pub call: Call,
+    pub finish: Finish,
+    pub is_pure: bool,
+    pub blame: Blame,
     pub host: Host,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
+}
+
+/// What happens when an instance's input ends.
+#[derive(Clone, Copy)]
+pub(super) enum Finish {
+    /// Outputs that its last firing kept back are dropped, with a warning unless it is meant.
+    Drop { is_meant: bool },
+    /// This function is called: always, or only if the last firing kept its outputs back.
+    Call {
+        function: Function,
+        call: Call,
+        always: bool,
+    },
 }
 
 struct Instance {
@@ -40,6 +57,9 @@ struct Instance {
     asides: [Box<[Aside]>; 2],
     /// How many times in a row it has returned "again".
     idle: u32,
+    /// Its latest firing consumed inputs and kept its outputs back.
+    is_partial: bool,
+    is_finished: bool,
     helper: Option<Helper>,
     /// Where C writes the only output, and its size, once `call_on_word` will do.
     word: Option<(*mut c_void, usize)>,
@@ -48,25 +68,66 @@ struct Instance {
 // SAFETY: `allow_native` vouches that an instance's data may move between threads.
 unsafe impl Send for Instance {}
 
-// SAFETY: inputs are only lent, outputs always hold a value, and the signature is a foreign one.
+// SAFETY: inputs are only lent, and the signature is a foreign one whose outputs always hold a value.
+// If it is pure, its outputs are fresh `Copy` values, which it writes last and never reads.
 unsafe impl Kernel for CKernel {
     unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         // SAFETY: this is the state that `init_state` made.
         let instance = unsafe { &mut *state.cast::<Instance>() };
         let turn = (self.host == Host::Direct).then(Turn::take);
         // SAFETY: the ports are this kernel's.
-        let code = unsafe {
+        let code = self.blame.during(|| unsafe {
             match instance.word {
                 Some((word, 4)) => self.call_on_word::<u32>(instance, ports, word),
                 Some((word, _)) => self.call_on_word::<u64>(instance, ports, word),
-                None => self.call(instance, ports, context),
+                None => self.call(None, instance, ports, context),
             }
-        };
+        });
         drop(turn);
         let idle = std::mem::take(&mut instance.idle);
+        instance.is_partial = false;
         match code {
-            Ok(OK) => Outcome::OK,
+            Ok(OK) if !self.is_pure || instance.attribute.is_null() => Outcome::OK,
             other => self.conclude(other, idle, instance, context),
+        }
+    }
+
+    unsafe fn holds(&self, state: *mut u8) -> bool {
+        // SAFETY: this is the state that `init_state` made.
+        let instance = unsafe { &*state.cast::<Instance>() };
+        !instance.is_finished
+            && match self.finish {
+                Finish::Drop { is_meant } => instance.is_partial && !is_meant,
+                Finish::Call { always, .. } => instance.is_partial || always,
+            }
+    }
+
+    unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
+        // SAFETY: the contract is the same.
+        if !unsafe { self.holds(state) } {
+            return Outcome::SKIP_ALL;
+        }
+        // SAFETY: this is the state that `init_state` made.
+        let instance = unsafe { &mut *state.cast::<Instance>() };
+        instance.is_finished = true;
+        let Finish::Call { function, call, .. } = self.finish else {
+            let what = "kept its outputs back in its last firing, and they were dropped; \
+                to publish them set `f.finish = TRUE`, and to drop them quietly `f.finish = FALSE`";
+            self.blame.say("warning", what);
+            return Outcome::SKIP_ALL;
+        };
+        let _turn = (self.host == Host::Direct).then(Turn::take);
+        // SAFETY: the outputs are this kernel's.
+        match self
+            .blame
+            .during(|| unsafe { self.call(Some(call), instance, ports, context) })
+        {
+            Ok(OK | DONE) => Outcome::OK,
+            Ok(WRITE_PARTIAL) => Outcome::SKIP_ALL,
+            Ok(code) => context.fail(format!(
+                "{function} returned the code {code} at the end of its input"
+            )),
+            Err(cause) => context.fail(cause),
         }
     }
 
@@ -81,6 +142,8 @@ unsafe impl Kernel for CKernel {
             pointers: counts.map(|count| vec![null_mut(); count + 1].into()),
             asides: counts.map(|count| (0..count).map(|_| Aside::default()).collect()),
             idle: 0,
+            is_partial: false,
+            is_finished: false,
             helper: None,
             word: None,
         };
@@ -97,15 +160,19 @@ unsafe impl Kernel for CKernel {
 
 impl CKernel {
     /// Ports that have one storage get one pointer: that of the first output among them.
+    /// With `finish`, that is called in place of the function, and every input is null.
     #[inline(never)]
     unsafe fn call(
         &self,
+        finish: Option<Call>,
         instance: &mut Instance,
         ports: &[*mut u8],
         context: &Context,
     ) -> Result<c_int, String> {
         let (sources, targets) = ports.split_at(self.inputs.len());
-        let first_output = |value| targets.iter().position(|&target| target == value);
+        // The room for a fresh output may be where an input is, and still be another object's.
+        let shared = if self.is_pure { &[] } else { targets };
+        let first_output = |value| shared.iter().position(|&target| target == value);
         let ([inputs, outputs], [lent, written]) = (&mut instance.pointers, &mut instance.asides);
         // The writers of parts share their outputs' handles, and must make only one value.
         static HANDLES: Mutex<()> = Mutex::new(());
@@ -121,14 +188,21 @@ impl CKernel {
             }
             for (index, (port, &value)) in self.inputs.iter().zip(sources).enumerate() {
                 inputs[index] = match first_output(value) {
+                    _ if finish.is_some() => null_mut(),
                     Some(output) => outputs[output],
                     None => port.lend(value, &mut lent[index])?,
                 };
             }
             drop(opening);
             let mut code = match self.host {
-                Host::Fork => Helper::call(&mut instance.helper, self, inputs, outputs, context),
-                _ => Ok((self.call)(
+                Host::Fork => Helper::call(
+                    &mut instance.helper,
+                    self,
+                    finish.is_none().then_some(inputs),
+                    outputs,
+                    context,
+                ),
+                _ => Ok(finish.unwrap_or(self.call)(
                     inputs.as_mut_ptr(),
                     outputs.as_mut_ptr(),
                     &mut instance.attribute,
@@ -136,7 +210,7 @@ impl CKernel {
             };
             for (input, &value) in inputs.iter_mut().zip(sources) {
                 // An output owns this one, and C may have freed it.
-                if targets.contains(&value) {
+                if shared.contains(&value) {
                     *input = null_mut();
                 }
             }
@@ -144,7 +218,7 @@ impl CKernel {
             // Every output is closed, even after a failure, since any may have been replaced.
             let is_published = matches!(code, Ok(code) if publishes(code));
             for (index, (port, &value)) in self.outputs.iter().zip(targets).enumerate() {
-                if !targets[..index].contains(&value)
+                if first_output(value).is_none_or(|first| first == index)
                     && let Err(cause) = port.close(
                         value,
                         &mut written[index],
@@ -193,17 +267,21 @@ impl CKernel {
         unsafe {
             let (&target, sources) = ports.split_last().unwrap_unchecked();
             let value = target.cast::<MaybeUninit<W>>();
-            own.write_unaligned(value.read_unaligned());
+            let reuse = self.outputs.get_unchecked(0).reuse;
+            match reuse {
+                Reuse::Shared => own.write_unaligned(value.read_unaligned()),
+                Reuse::Never => own.write_unaligned(MaybeUninit::zeroed()),
+                Reuse::Own | Reuse::Copied => {}
+            }
             for (index, &source) in sources.iter().enumerate() {
                 // A volatile store keeps this short loop from being vectorised.
-                inputs
-                    .as_mut_ptr()
-                    .add(index)
-                    .write_volatile(if source == target {
+                inputs.as_mut_ptr().add(index).write_volatile(
+                    if source == target && reuse == Reuse::Shared {
                         word
                     } else {
                         source.cast()
-                    });
+                    },
+                );
             }
             let output = outputs.as_mut_ptr();
             *output = word;
@@ -229,8 +307,16 @@ impl CKernel {
         context: &mut Context,
     ) -> Outcome {
         match code {
+            Ok(OK..=DONE) if self.is_pure => context.fail(format!(
+                "{} is declared pure, so it must return `DDQ_OK` and keep nothing in its attribute; \
+                 declare `f.effects = \"no_effects\"` instead",
+                self.function
+            )),
             Ok(READ_PARTIAL) => Outcome::KEEP,
-            Ok(WRITE_PARTIAL) => Outcome::SKIP_ALL,
+            Ok(WRITE_PARTIAL) => {
+                instance.is_partial = true;
+                Outcome::SKIP_ALL
+            }
             Ok(AGAIN) => {
                 instance.idle = self.back_off(idle + 1, context);
                 Outcome::KEEP | Outcome::SKIP_ALL
@@ -256,13 +342,13 @@ impl CKernel {
 
 /// The right to run a "direct" operator. One run has them all on one thread, so only concurrent
 /// runs ever wait for it. A mutex would cost a second atomic exchange in each firing.
-struct Turn;
+pub(super) struct Turn;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 impl Turn {
     #[inline]
-    fn take() -> Self {
+    pub fn take() -> Self {
         while IS_TAKEN.swap(true, Ordering::Acquire) {
             std::thread::sleep(Duration::from_micros(100));
         }

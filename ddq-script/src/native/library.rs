@@ -5,7 +5,7 @@ use std::error::Error;
 use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{FromRawFd, IntoRawFd};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -65,6 +65,25 @@ pub(super) fn is_in_libc(address: *const c_void) -> bool {
     base(address).is_some_and(|own| Some(own) == base(libc::getpid as *const c_void))
 }
 
+/// Whether an address is that of a variable. Only glibc can tell.
+pub(super) fn is_data(address: *const c_void) -> bool {
+    #[cfg(target_env = "gnu")]
+    {
+        const RTLD_DL_SYMENT: c_int = 1;
+        let mut info = std::mem::MaybeUninit::uninit();
+        let mut entry = std::ptr::null_mut();
+        // SAFETY: any address may be asked about, and `entry` is then null or a library's symbol.
+        unsafe {
+            // A thread's own variable lies in no library.
+            libc::dladdr1(address, info.as_mut_ptr(), &mut entry, RTLD_DL_SYMENT) == 0
+                || (entry.cast::<libc::Elf64_Sym>().as_ref())
+                    .is_some_and(|symbol| symbol.st_info & 0xf == elf::STT_OBJECT.0)
+        }
+    }
+    #[cfg(not(target_env = "gnu"))]
+    false
+}
+
 impl Libraries {
     unsafe fn open(&mut self, path: &Path) -> Result<&'static Library, String> {
         if self.open.is_empty() {
@@ -72,6 +91,7 @@ impl Libraries {
             // SAFETY: this library is ours.
             let host = host.and_then(|file| unsafe { dlopen(&file, RTLD_NOW | RTLD_GLOBAL) });
             let host = host.map_err(|error| format!("cannot load the host functions: {error}"))?;
+            super::crash::install();
             self.open.insert(PathBuf::new(), Box::leak(Box::new(host)));
         }
         if !self.open.contains_key(path) {
@@ -122,9 +142,16 @@ fn host_file() -> io::Result<PathBuf> {
     // SAFETY: the descriptor is new.
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     file.write_all(HOST)?;
+    let path = path_of(&file);
+    std::mem::forget(file);
+    path
+}
+
+/// A path that leads to an open file, also in other processes.
+pub(super) fn path_of(file: &File) -> io::Result<PathBuf> {
     // With `self` in its place, a debugger would read a descriptor of its own.
     let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
-    Ok(process.join(format!("fd/{}", file.into_raw_fd())))
+    Ok(process.join(format!("fd/{}", file.as_raw_fd())))
 }
 
 /// Finds the faults that the system's loader would call a missing file, or crash on.

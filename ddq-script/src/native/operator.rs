@@ -5,13 +5,15 @@ use std::rc::Rc;
 use ddq_core::export::{self, Exports};
 use ddq_core::raw::{Access, Draft, Fill, Kernel, Outcome, Signature};
 use ddq_core::typed::Placed;
-use ddq_syntax::flat::{Graph, Load, ObjectId, Operator, Property};
+use ddq_syntax::flat::{self, Graph, Literal, Load, ObjectId, Operator};
 use ddq_syntax::{Diagnostic, Report};
 
+use super::crash::Blame;
 use super::function::Function;
-use super::kernel::CKernel;
-use super::port::{Form, Port, form_of};
-use super::{CType, Host, library};
+use super::kernel::{CKernel, Finish};
+use super::port::{Form, Port, Reuse, form_of};
+use super::settings::Settings;
+use super::{CType, Host, library, plain};
 use crate::link::{
     Code, Environment, Interface, Placing, Registered, Slot, Type, intern, refusal, title,
 };
@@ -20,9 +22,29 @@ struct COperator {
     function: Function,
     host: Host,
     interface: Interface,
-    /// For each output, whether it has `nodel` and whether its storage is another port's too.
-    outputs: Vec<(bool, bool)>,
+    outputs: Vec<OutputFacts>,
+    finish: Option<Finishing>,
+    /// It is declared pure, is fed by other operators, and may run on any worker.
+    may_spread: bool,
+    /// A firing may look at what the one before left in its outputs.
+    may_accumulate: bool,
+    /// It can fire only on literals, and such an operator is nearly always done after one firing.
+    is_source: bool,
     is_check: bool,
+}
+
+#[derive(Clone, Copy)]
+struct OutputFacts {
+    nodel: bool,
+    /// Its storage is another port's too.
+    is_shared: bool,
+}
+
+/// The property `finish`.
+#[derive(Clone, Copy)]
+enum Finishing {
+    Publish(bool),
+    Call(Function),
 }
 
 pub(crate) fn link(
@@ -56,22 +78,46 @@ pub(crate) fn link(
                 .push(warning.note("unless another library has it, a call to it ends the program"));
         }
     }
-    let counts = [operator.inputs.len(), operator.outputs.len()];
-    let facts = |object| {
-        let storage = storage_of(object, graph);
-        let nodel = |&member: &ObjectId| is_set("nodel", &graph[member].properties, graph);
-        let is_input = operator
-            .inputs
-            .iter()
-            .flatten()
-            .any(|port| port.object == object);
-        (storage.iter().any(nodel), is_input || storage.len() > 1)
+    let title = title(operator, load);
+    if plain::is_declared(operator) {
+        let function = Some(function).filter(|_| !environment.is_check);
+        return plain::link(operator, title, function, host, graph);
+    }
+    let inputs = || operator.inputs.iter().flatten();
+    let facts = |port: &flat::Port| {
+        let storage = storage_of(port.object, graph);
+        let mut nodel = false;
+        for &member in &storage {
+            nodel |= Settings(&graph[member].properties, graph).flag("nodel")?;
+        }
+        let is_shared = storage.len() > 1 || inputs().any(|input| input.object == port.object);
+        Ok(OutputFacts { nodel, is_shared })
     };
+    let settings = Settings(&operator.properties, graph);
+    let finish = settings.get(
+        "finish",
+        "`TRUE`, `FALSE` or a function from `load_so`",
+        |literal| match literal {
+            Literal::Load(load) => Some(Function::find(load, environment).map(Finishing::Call)),
+            _ => literal
+                .to_bool()
+                .map(|publish| Ok(Finishing::Publish(publish))),
+        },
+    )?;
+    let (is_pure, is_once) = (
+        settings.is_pure()?,
+        operator.once.is_some_and(|once| once.value),
+    );
+    let is_literal = |port: &flat::Port| {
+        graph[port.object].literal.is_some() && graph[port.object].consumable.is_none()
+    };
+    let is_source = inputs().all(is_literal);
+    let counts = [operator.inputs.len(), operator.outputs.len()];
     Ok(Rc::new(COperator {
         function,
         host,
         interface: Interface {
-            title: title(operator, load),
+            title,
             names: counts.map(|count| vec![""; count]),
             slots: counts.map(|count| vec![Slot::Is(Type::C(CType::any())); count]),
         },
@@ -79,16 +125,18 @@ pub(crate) fn link(
             .outputs
             .iter()
             .flatten()
-            .map(|port| facts(port.object))
-            .collect(),
+            .map(facts)
+            .collect::<Result<_, Diagnostic>>()?,
+        may_spread: is_pure
+            && !is_source
+            && !is_once
+            && finish.is_none()
+            && (host == Host::Call || operator.processor.is_none()),
+        may_accumulate: !(is_pure || is_once || settings.flag("overwrites")?),
+        finish: finish.map(|finish| finish.value).transpose()?,
+        is_source,
         is_check: environment.is_check,
     }))
-}
-
-fn is_set(name: &str, properties: &[Property], graph: &Graph) -> bool {
-    let property = properties.iter().find(|property| *property.name == *name);
-    let literal = property.and_then(|property| graph[property.object].literal.as_ref());
-    literal.is_some_and(|literal| literal.value.to_bool() == Some(true))
 }
 
 /// `object`, and all that `~` joins to it.
@@ -137,25 +185,90 @@ unsafe fn exported(function: Function) -> Result<Option<Registered>, String> {
 }
 
 impl COperator {
+    /// Whether it is a pure function from its inputs to some numbers, whose firings need no order.
+    fn spreads(&self, placing: &Placing<'_>) -> bool {
+        let is_number = |(ty, facts): (_, &OutputFacts)| {
+            !facts.is_shared && matches!(form_of(ty), Some((Form::Plain(_), _)))
+        };
+        self.may_spread && placing.types(1).zip(&self.outputs).all(is_number)
+    }
+
     fn signature(&self, placing: &Placing<'_>) -> &'static Signature {
+        let base = Signature {
+            name: intern::text(&self.interface.title),
+            more_inputs: Some(Access::Borrow),
+            more_outputs: Some(Fill::Fresh),
+            can_fail: true,
+            ..Signature::PLAIN
+        };
+        if self.spreads(placing) {
+            return intern::one(base);
+        }
         // Any other output is copied whole, to C and back.
         let is_shared =
             |ty| self.host != Host::Fork && matches!(form_of(ty), Some((Form::Pointer, _)));
         let outputs = placing.types(1).zip(0..u64::BITS);
         intern::one(Signature {
-            name: intern::text(&self.interface.title),
-            more_inputs: Some(Access::Borrow),
             more_outputs: Some(Fill::Reuse),
             placement: self.host.placement(),
             stateful: true,
             can_finish: true,
             can_skip: true,
-            can_fail: true,
+            emits_at_end: !matches!(self.finish, Some(Finishing::Publish(false)))
+                && (self.finish.is_some() || !self.outputs.is_empty()),
             foreign: true,
             divisible: outputs
                 .map(|(ty, bit)| u64::from(is_shared(ty)) << bit)
                 .sum(),
-            ..Signature::PLAIN
+            ..base
+        })
+    }
+
+    /// `None` if the function may need what it left in this output, and nothing can keep that.
+    fn reuse(
+        &self,
+        output: usize,
+        (form, ty): (Form, &CType),
+        placing: &Placing<'_>,
+    ) -> Option<Reuse> {
+        let (facts, usage) = (self.outputs[output], placing.usage(output));
+        // A helper process has values of its own, and a type with no `new` or `del` has none to keep.
+        let is_lost = matches!(form, Form::Pointer)
+            && usage.is_moved
+            && self.may_accumulate
+            && self.host != Host::Fork
+            && !facts.nodel
+            && !ty.is_any();
+        Some(match () {
+            _ if self.spreads(placing) => Reuse::Never,
+            _ if facts.is_shared => Reuse::Shared,
+            _ if usage.writers > 1 && matches!(form, Form::Plain(_) | Form::Pointer) => {
+                Reuse::Shared
+            }
+            _ if is_lost && ty.can_travel() => Reuse::Copied,
+            _ if is_lost && !self.is_source => return None,
+            _ => Reuse::Own,
+        })
+    }
+
+    /// # Safety
+    /// Native code is allowed.
+    unsafe fn finish(&self) -> Result<Finish, String> {
+        let (function, always) = match self.finish {
+            Some(Finishing::Call(function)) => (function, true),
+            Some(Finishing::Publish(true)) => (Function::builtin("op_noop"), false),
+            other => {
+                return Ok(Finish::Drop {
+                    is_meant: other.is_some(),
+                });
+            }
+        };
+        // SAFETY: the caller says so.
+        let call = unsafe { function.pointer() }?;
+        Ok(Finish::Call {
+            function,
+            call,
+            always,
         })
     }
 
@@ -176,9 +289,19 @@ impl COperator {
                      its type needs `ser` and `deser`, or `size`"
                 ));
             }
+            let nodel = side == 1 && self.outputs[index].nodel;
+            let reuse = match side {
+                1 => self.reuse(index, (form, c_type), placing),
+                _ => Some(Reuse::Own),
+            };
+            let reuse = reuse.ok_or_else(|| {
+                format!(
+                    "{port} is taken or queued, so the function would lose what it left there\n\
+                     if each call writes all of it, set `f.overwrites = TRUE`; \
+                     otherwise give `{ty}` a `size`, or `ser` and `deser`, so that it can be copied"
+                )
+            })?;
             if !self.is_check {
-                let facts = self.outputs.get(index).filter(|_| side == 1);
-                let (nodel, shared) = facts.copied().unwrap_or_default();
                 // SAFETY: `link` found that native code is allowed.
                 let mut ty = unsafe { c_type.open() }?;
                 ty.del = ty.del.filter(|_| !nodel);
@@ -186,7 +309,7 @@ impl COperator {
                     form,
                     ty,
                     nodel,
-                    shared,
+                    reuse,
                 });
             }
         }
@@ -201,7 +324,8 @@ impl Code for COperator {
 
     unsafe fn place(&self, draft: &mut Draft, placing: Placing<'_>) -> Result<Placed, String> {
         let (inputs, outputs) = (self.ports(0, &placing)?, self.ports(1, &placing)?);
-        let (signature, Placing { ports, origin, .. }) = (self.signature(&placing), placing);
+        let (signature, is_pure) = (self.signature(&placing), self.spreads(&placing));
+        let Placing { ports, origin, .. } = placing;
         // SAFETY: the kernel's ports were made from the objects' types, and `link` found that
         // native code is allowed.
         Ok(Placed::Basic(unsafe {
@@ -213,7 +337,10 @@ impl Code for COperator {
             let kernel = CKernel {
                 function: self.function,
                 call: self.function.pointer()?,
-                host: self.host,
+                finish: self.finish()?,
+                is_pure,
+                blame: Blame::new(self.function, &origin),
+                host: if is_pure { Host::Call } else { self.host },
                 inputs,
                 outputs,
             };
@@ -223,7 +350,7 @@ impl Code for COperator {
 }
 
 /// Stands for a function in a script that is only checked.
-struct Unloaded;
+pub(super) struct Unloaded;
 
 // SAFETY: it touches nothing, and fails.
 unsafe impl Kernel for Unloaded {

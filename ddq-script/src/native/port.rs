@@ -58,8 +58,20 @@ pub(super) struct Port {
     pub ty: OpenType,
     /// Its values are not deleted, so `ty` has no `del`.
     pub nodel: bool,
-    /// Its storage is also another port's, so C must see what others wrote there.
-    pub shared: bool,
+    pub reuse: Reuse,
+}
+
+/// What C finds in an output when it is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reuse {
+    /// What the graph holds there, since other ports write it too.
+    Shared,
+    /// What it left there. A pointer is the graph's own, so a reader that takes it leaves a new value.
+    Own,
+    /// The same, but the instance keeps the pointer and publishes a copy, which may be taken.
+    Copied,
+    /// Zeros, since it is a pure function of its inputs.
+    Never,
 }
 
 /// What an instance keeps for a port.
@@ -128,11 +140,16 @@ impl Port {
     pub unsafe fn open(&self, value: *mut u8, aside: &mut Aside) -> Result<*mut c_void, String> {
         // SAFETY: the form says what the type is, and the pointer has that type's size.
         unsafe {
+            let own = aside.value.pointer();
             if let Form::Plain(ty) = &self.form
-                && !aside.value.pointer().is_null()
+                && !own.is_null()
             {
-                ty.copy_bytes(value, aside.value.pointer().cast());
-                return Ok(aside.value.pointer());
+                match self.reuse {
+                    Reuse::Shared => ty.copy_bytes(value, own.cast()),
+                    Reuse::Never => own.write_bytes(0, ty.layout().size()),
+                    Reuse::Own | Reuse::Copied => {}
+                }
+                return Ok(own);
             }
             self.open_in_general(value, aside)
         }
@@ -146,9 +163,17 @@ impl Port {
         // SAFETY: as in `open`.
         unsafe {
             let owner = self.owner(value, aside);
+            if self.reuse == Reuse::Copied && owner.pointer().is_null() {
+                // This is the object's first value, if it has one.
+                *owner = value.cast::<Handle>().replace(Handle::NULL);
+            }
             let contents = match self.form {
-                Form::String if self.shared => Some((*value.cast::<String>()).as_bytes()),
-                Form::Bytes if self.shared => Some(&(&*value.cast::<Vec<u8>>())[..]),
+                Form::String if self.reuse == Reuse::Shared => {
+                    Some((*value.cast::<String>()).as_bytes())
+                }
+                Form::Bytes if self.reuse == Reuse::Shared => {
+                    Some(&(&*value.cast::<Vec<u8>>())[..])
+                }
                 _ => None,
             };
             if let Some(contents) = contents {
@@ -158,7 +183,9 @@ impl Port {
             } else if owner.pointer().is_null() {
                 *owner = self.own(self.ty.make()?);
             }
-            if let Form::Plain(ty) = self.form {
+            if let Form::Plain(ty) = self.form
+                && self.reuse != Reuse::Never
+            {
                 ty.copy_bytes(value, owner.pointer().cast());
             }
             Ok(owner.pointer())
@@ -216,8 +243,18 @@ impl Port {
             }
             match self.form {
                 Form::Plain(ty) if ty.layout().size() == 0 => {}
+                Form::Pointer if self.reuse == Reuse::Copied && is_published => {
+                    let mut copy = null_mut();
+                    let copied = self.ty.duplicate(pointer, &mut copy);
+                    let copy = self.own(copy);
+                    *value.cast() = if copied? {
+                        copy
+                    } else {
+                        std::mem::replace(owner, Handle::NULL)
+                    };
+                }
                 Form::Pointer => {}
-                Form::String | Form::Bytes if !is_published && !self.shared => {}
+                Form::String | Form::Bytes if !is_published && self.reuse != Reuse::Shared => {}
                 _ if pointer.is_null() && !is_published => {}
                 _ if pointer.is_null() => return Err("it left an output null".into()),
                 Form::Plain(ty) => value.copy_from(pointer.cast(), ty.layout().size()),
@@ -235,7 +272,7 @@ impl Port {
     unsafe fn owner<'a>(&self, value: *mut u8, aside: &'a mut Aside) -> &'a mut Handle {
         match self.form {
             // SAFETY: the caller passes the port's value.
-            Form::Pointer => unsafe { &mut *value.cast() },
+            Form::Pointer if self.reuse != Reuse::Copied => unsafe { &mut *value.cast() },
             _ => &mut aside.value,
         }
     }
@@ -247,7 +284,13 @@ impl Port {
 }
 
 /// A string is lent where it is if there is room for a zero after it, and is otherwise copied.
-unsafe fn lend_string(string: *const String, aside: &mut Aside) -> Result<*mut c_void, String> {
+///
+/// # Safety
+/// The string is lent for as long as the pointer is used.
+pub(super) unsafe fn lend_string(
+    string: *const String,
+    aside: &mut Aside,
+) -> Result<*mut c_void, String> {
     // SAFETY: the duplicate is never dropped or changed. It serves to reach the spare capacity,
     // which no reader of the string looks at, and where other C operators only store a zero too.
     unsafe {

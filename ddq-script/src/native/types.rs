@@ -259,6 +259,26 @@ impl OpenType {
         }
     }
 
+    /// Makes `copy` a value with the contents of `value`. Gives `false` if that has none to copy: it is
+    /// null, or a `std/mem` that stands for a file or a device's memory.
+    ///
+    /// # Safety
+    /// `value` is null or of this type, and `copy` is null.
+    pub unsafe fn duplicate(
+        &self,
+        value: *mut c_void,
+        copy: &mut *mut c_void,
+    ) -> Result<bool, String> {
+        // SAFETY: the caller says so, and a `std/mem` starts with its kind, which is 0 for bytes.
+        unsafe {
+            if value.is_null() || (self.ty.is_mem() && value.cast::<std::ffi::c_int>().read() != 0)
+            {
+                return Ok(false);
+            }
+            self.decode(&self.encode(value)?, copy).map(|()| true)
+        }
+    }
+
     unsafe fn convert(
         &self,
         function: Call,

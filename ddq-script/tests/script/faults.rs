@@ -226,18 +226,6 @@ fn warnings() {
             "print < [total]  total = 1  totl.consumable = TRUE",
             &["nothing is connected to it", "did you mean `total`?"],
         ),
-        (
-            "print < [x]  x = 1  x.once = TRUE",
-            &["`once` is a property of operators"],
-        ),
-        (
-            "print < [1]  print.after = x  print.after = y  [x] < range < [0 1]  [y] < range < [0 0]",
-            &["makes `x` and `y` one object", "after:w(0..2)"],
-        ),
-        (
-            "print < [d] < m < [2 1]  m = load_op(minus)  m.after = x  m.after = y  x = 1",
-            &["makes `x` and `y` one object"],
-        ),
     ] {
         let outcome = script(text);
         outcome.says(0, parts);
@@ -300,14 +288,43 @@ fn all_errors_come_in_one_go_and_none_follows_from_another() {
 }
 
 #[test]
-fn a_setting_of_objects_on_an_operator_is_warned_of() {
+fn a_property_that_would_be_ignored_is_refused() {
     for loader in ["= load_op(sub)", "= load_op(minus)", ":= load_op(minus)"] {
-        for setting in ["depth", "consumable"] {
-            let text = format!("f {loader}  f.{setting} = 1  print < [y] < f < [5 3]");
-            let outcome = script(&text);
-            outcome.says(0, &[&format!("`{setting}` is a property of objects")]);
-            assert_eq!(outcome.out, "2\n");
+        for (setting, owner) in [
+            ("depth", "objects"),
+            ("consumable", "objects"),
+            ("nodel", "objects"),
+            ("finish", "C operators"),
+            ("parameters", "C functions and kernels"),
+            ("global", "kernels"),
+        ] {
+            script(&format!(
+                "f {loader}  f.{setting} = 1  print < [y] < f < [5 3]"
+            ))
+            .refused(&[&format!("`{setting}` is a property of {owner}")]);
         }
+    }
+    for setting in ["once", "pure", "rank", "retry"] {
+        script(&format!("print < [x]  x = 1  x.{setting} = 1"))
+            .refused(&["is a property of operators"]);
+    }
+    for setting in ["capacity", "latency"] {
+        script(&format!(
+            "print < [d] < m < [2 1]  m = load_op(minus)  m.{setting} = 2"
+        ))
+        .refused(&["has no effect on a composite"]);
+    }
+    script("print < [y]  [y] < g < [x]  [y] < add < [x 1]  x = 1  g.pure = TRUE")
+        .refused(&["this has no effect"]);
+}
+
+#[test]
+fn a_second_after_is_refused() {
+    for text in [
+        "print < [1]  print.after = x  print.after = y  [x] < range < [0 1]  [y] < range < [0 0]",
+        "print < [d] < m < [2 1]  m = load_op(minus)  m.after = x  m.after = y  x = 1",
+    ] {
+        script(text).refused(&["makes `x` and `y` one object", "after:w(0..2)"]);
     }
 }
 

@@ -199,3 +199,65 @@ fn operators_get_what_they_require() {
         "std/file/write`",
     ]);
 }
+
+#[test]
+fn an_object_of_one_turn_needs_an_index() {
+    script("for i in 1..4 { [t] < mul < [i i]\n[_y(i)] < add < [t 100] }").refused(&[
+        "`t` is one object",
+        "1 | ",
+        "2 | ",
+        "`t(i)`",
+    ]);
+    for text in [
+        "for i in 1..4 { print < [t] < mul < [i i] }",
+        "for i in 1..4 { f(i) = load_op(std/int/copy)  f(i) < [i]  f(i).1 = t  print < [t] }",
+        "for i in 0..2 { for j in 0..2 { print < [t(i)] < mul < [i j] } }",
+        "for i in 0..2 { for j in 0..2 { print < [t(j)] < mul < [i j] } }",
+    ] {
+        script(text).refused(&["is one object", "give each turn its own"]);
+    }
+    for (text, out) in [
+        ("for i in 3..4 { print < [t] < mul < [i i] }", "9\n"),
+        ("for i in 0..2 { [t] < mul < [i 0] }  print < [t]", "0\n0\n"),
+        (
+            "for i in 0..2 { for j in i..i + 1 { print < [t(j)] < mul < [j 0] } }",
+            "0\n0\n",
+        ),
+    ] {
+        script(text).prints(out);
+    }
+}
+
+#[test]
+fn a_number_that_was_rounded_is_no_integer() {
+    let print = |ty: &str, number: &str| {
+        let print = format!("load_op(std/{ty}/print)");
+        let folder = Folder::new().file("given.ddq", format!("newop < [x]  {print} < [x]"));
+        [
+            folder.run(&["given.ddq", &format!("x={number}")]),
+            folder.main(format!("{print} < [{number}]")),
+        ]
+    };
+    for (ty, number) in [
+        ("long", "9007199254740993.0"),
+        ("int", "1e-999"),
+        ("int", "-2.00000000000000000001"),
+        ("bool", "0.99999999999999999999"),
+        ("real", "1e-999"),
+        ("real", "1e999"),
+    ] {
+        print(ty, number)
+            .iter()
+            .for_each(|outcome| outcome.refused(&[]));
+    }
+    for (ty, number, out) in [
+        ("long", "9007199254740992.0", "9007199254740992\n"),
+        ("long", "-1.50e18", "-1500000000000000000\n"),
+        ("int", "0e-999", "0\n"),
+        ("real", "9007199254740993.0", "9007199254740992\n"),
+    ] {
+        print(ty, number)
+            .iter()
+            .for_each(|outcome| outcome.prints(out));
+    }
+}

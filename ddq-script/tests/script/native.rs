@@ -4,6 +4,7 @@ mod faults;
 mod manual;
 mod mixing;
 mod original;
+mod plain;
 mod processors;
 mod protocol;
 

@@ -19,6 +19,10 @@ impl Expander<'_, '_> {
         let name_of = |edge: &Edge| edge.key.name().map_or("", |name| &*symbols[name]);
         for (name, text) in arguments {
             if let Some(edge) = parameters.iter().find(|edge| name_of(edge) == name) {
+                let default = self.out.nodes.literal(edge.target);
+                self.out
+                    .defaults
+                    .extend(default.map(|it| (edge.target, it.value.clone())));
                 let value = Value::Literal(Literal::Argument(text.as_str().into()));
                 self.out.nodes.replace_value(
                     edge.target,

@@ -7,7 +7,7 @@ use crate::ast::{For, Key, Member, Size, Sized, Subscript};
 use crate::flat::{Expr, Index, Literal, Loop, LoopId};
 use crate::nodes::{NodeId, Scope, Value};
 use crate::symbol::Symbol;
-use crate::{Diagnostic, FileId, Span, Spanned};
+use crate::{Diagnostic, FileId, Severity, Span, Spanned};
 
 /// What cannot be expanded until some sizes have values, which another file may give.
 #[derive(Clone, Copy)]
@@ -78,6 +78,13 @@ impl<'a> Expander<'a, '_> {
             self.evaluate(&for_loop.end)?,
         );
         self.spend(1, for_loop.span)?;
+        let turns = start
+            .to_int()
+            .zip(end.to_int())
+            .map(|(start, end)| length(&(start..end)));
+        if turns.is_none_or(|turns| turns > 1) {
+            self.refuse_shared(for_loop);
+        }
         // In a script every size is a number, except in a rehearsal.
         if let (&Expr::Int(start), &Expr::Int(end)) = (&start, &end)
             && (self.shared.unroll || (self.rehearsal.is_some() && start >= end))
@@ -107,6 +114,38 @@ impl<'a> Expander<'a, '_> {
         self.turn(for_loop, Expr::Counter(id))?;
         self.scope = outer;
         Ok(())
+    }
+
+    /// Each turn's reader of such an object would get the values of all turns.
+    fn refuse_shared(&mut self, for_loop: &For) {
+        let (symbols, families) = (
+            &self.shared.library.symbols,
+            &self.current.unit.file.families,
+        );
+        for object in &for_loop.shared {
+            // A family's bare name passes all of it to a composite, which picks the members.
+            let is_family = !object.is_member && families.contains(&object.name);
+            if is_family || !self.shared.report.wants(Severity::Error, object.written) {
+                continue;
+            }
+            let (name, variable) = (&symbols[object.name], &symbols[for_loop.variable.value]);
+            let (what, others) = if object.is_member {
+                ("this member of ", ", …")
+            } else {
+                ("", "")
+            };
+            let error = Diagnostic::error(format!(
+                "{what}`{name}` is one object, but each turn of the loop writes and reads it"
+            ));
+            self.shared.report.push(
+                error
+                    .label(object.written, "every turn writes it")
+                    .label(object.read, "and would read the values of all turns")
+                    .remedy(format!(
+                        "give each turn its own: `{name}({variable}{others})`"
+                    )),
+            );
+        }
     }
 
     fn turn(&mut self, for_loop: &'a For, counter: Expr) -> Result<(), Stop> {

@@ -16,6 +16,8 @@ pub enum Literal {
     Int(i128),
     /// `-1.0e-8`
     Real(f64),
+    /// A real that is whole only because its digits were rounded, and so is no integer.
+    Rounded(f64),
     /// `TRUE`
     Bool(bool),
     /// `"text"`
@@ -52,7 +54,7 @@ impl Literal {
     /// The value as a real, if nothing is lost.
     pub fn to_real(&self) -> Option<f64> {
         match self {
-            Literal::Real(real) => Some(*real),
+            Literal::Real(real) | Literal::Rounded(real) => Some(*real),
             Literal::Argument(text) => Literal::spelt(text)?.to_real(),
             _ => {
                 let int = self.to_int()?;
@@ -66,7 +68,7 @@ impl Literal {
         match text {
             "TRUE" | "True" | "true" => Some(Literal::Bool(true)),
             "FALSE" | "False" | "false" => Some(Literal::Bool(false)),
-            _ => (text.parse().map(Literal::Int).ok()).or(text.parse().map(Literal::Real).ok()),
+            _ => (text.parse().map(Literal::Int).ok()).or_else(|| real(text)),
         }
     }
 
@@ -92,6 +94,7 @@ impl fmt::Display for Literal {
         match self {
             Literal::Int(int) => write!(f, "{int}"),
             Literal::Real(real) => write!(f, "{real:?}"),
+            Literal::Rounded(real) => write!(f, "about {real:?}"),
             Literal::Bool(bool) => f.write_str(if *bool { "TRUE" } else { "FALSE" }),
             Literal::Str(text) => write!(f, "{text:?}"),
             Literal::Argument(text) => write!(f, "{}", text.escape_debug()),
@@ -99,5 +102,26 @@ impl fmt::Display for Literal {
             Literal::Rust(_) => f.write_str("{ … }"),
             Literal::Counter(_) => f.write_str("the loop's variable"),
         }
+    }
+}
+
+/// The number that `text` spells, unless it is beyond the range of a double.
+pub(crate) fn real(text: &str) -> Option<Literal> {
+    let real: f64 = text.parse().ok()?;
+    let digits = |text: &str| {
+        let mantissa = text.bytes().take_while(|byte| !b"eE".contains(byte));
+        let digits: String = mantissa
+            .filter(u8::is_ascii_digit)
+            .map(char::from)
+            .collect();
+        digits.trim_matches('0').to_owned()
+    };
+    match real {
+        _ if digits(text).is_empty() => Some(Literal::Real(real)),
+        _ if real == 0.0 || real.is_infinite() => None,
+        _ if real.fract() == 0.0 && digits(text) != digits(&format!("{real:.0}")) => {
+            Some(Literal::Rounded(real))
+        }
+        _ => Some(Literal::Real(real)),
     }
 }

@@ -7,7 +7,7 @@ use super::Flattener;
 use crate::ast::Key;
 use crate::flat::{Expr, InclusionId, ObjectId, Side};
 use crate::nodes::{Edge, NodeId};
-use crate::ports::{OBJECT_SETTINGS, set_on_an_operator};
+use crate::properties;
 use crate::suggest::count;
 use crate::symbol::Symbol;
 use crate::{Diagnostic, FileId, Severity, Spanned, limits, near_miss};
@@ -75,13 +75,19 @@ impl Flattener<'_> {
                     self.report
                         .push(error.remedy("set it on an operator inside"));
                 }
-                Key::Name(name) if name.is_operator_setting() => {
+                Key::Name(name)
+                    if name.is_operator_setting()
+                        || (!edge.read
+                            && !edge.declared
+                            && edge.side.is_none()
+                            && matches!(&*self.symbols[name], "latency" | "issue")) =>
+                {
                     let message = format!(
                         "`{}` has no effect on a composite that is expanded",
                         self.symbols[name]
                     );
                     self.report.push(
-                        Diagnostic::warning(message).label(edge.span, "").remedy(
+                        Diagnostic::error(message).label(edge.span, "").remedy(
                             "set it on an operator inside, or call the composite with `:=`",
                         ),
                     );
@@ -109,10 +115,11 @@ impl Flattener<'_> {
                 }
                 _ if edge.side.is_some() => self.unknown_port(node, edge, edges),
                 Key::Name(name)
-                    if !edge.read && OBJECT_SETTINGS.contains(&&*self.symbols[name]) =>
+                    if !edge.read
+                        && let Some(error) =
+                            properties::misplaced(&self.symbols[name], edge.span, None) =>
                 {
-                    self.report
-                        .push(set_on_an_operator(&self.symbols[name], edge.span));
+                    self.report.push(error);
                 }
                 _ => self.warn_of_operator_property(edge, edges),
             }
@@ -171,16 +178,20 @@ impl Flattener<'_> {
             );
             self.excuse_ports(edges);
         }
-        for edge in edges.iter().filter(|edge| {
-            edge.key.name().is_some_and(|name| {
-                name.is_operator_setting() || (name == Symbol::RANK && !edge.declared && !edge.read)
+        let symbols = self.symbols;
+        let is_ignored = |edge: &&Edge| {
+            let is_own = edge.declared || edge.read || edge.side.is_some();
+            (edge.key.name()).is_some_and(|name| {
+                name.is_operator_setting()
+                    || (!is_own && properties::is_of_operators(&symbols[name]))
             })
-        }) {
+        };
+        for edge in edges.iter().filter(is_ignored) {
             let message = format!(
                 "this has no effect, since {title} is a composite that is defined in place"
             );
             self.report.push(
-                Diagnostic::warning(message)
+                Diagnostic::error(message)
                     .label(edge.span, "")
                     .remedy("set it on an operator inside"),
             );

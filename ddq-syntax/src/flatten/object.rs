@@ -229,13 +229,15 @@ impl Flattener<'_> {
                 Key::Name(Symbol::DEPTH) => object.depth = self.count(&edge),
                 Key::Name(name) => {
                     let text = &self.symbols[name];
-                    if name.is_operator_setting() && !edge.read {
+                    if crate::properties::is_of_operators(text) && !edge.read {
                         let message = format!(
                             "`{text}` is a property of operators, and {} is an object",
                             object.describe()
                         );
+                        let error = Diagnostic::error(message).label(edge.span, "");
                         self.report
-                            .push(Diagnostic::warning(message).label(edge.span, ""));
+                            .push(error.remedy("set it on the operator that writes or reads it"));
+                        continue;
                     }
                     warn_if_misspelt(
                         &edge,

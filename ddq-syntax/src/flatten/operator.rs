@@ -184,6 +184,12 @@ impl Flattener<'_> {
         // The ports of a formula are arranged by name later, as those of a Rust operator are.
         let is_basic = matches!(operator.source, Source::Basic { .. })
             && crate::formula::load_of(&operator.source).is_none();
+        // So are those of a C function that lists its parameters.
+        let is_basic = is_basic
+            && !(named.iter()).any(|edge| {
+                self.key_name(edge)
+                    .is_some_and(|name| **name == *"parameters")
+            });
         let is_kernel = Target::of_source(&operator.source).is_some();
         for edge in named {
             match edge.key {
@@ -247,7 +253,7 @@ impl Flattener<'_> {
         {
             let (a, b) = (&first.value, &second.value);
             let message = format!("`after` is set twice, which makes `{a}` and `{b}` one object");
-            self.report.push(Diagnostic::warning(message).label(edge.span, "").remedy(format!(
+            self.report.push(Diagnostic::error(message).label(edge.span, "").remedy(format!(
                 "to wait for both, write `w(0) = {a}  w(1) = {b}` and put `after:w(0..2)` among the inputs"
             )));
         }
@@ -278,6 +284,7 @@ impl Flattener<'_> {
     pub(super) fn warn_of_operator_property(&mut self, edge: &Edge, edges: &[Edge]) {
         if let Some(name) = self
             .key_name(edge)
+            .filter(|name| !crate::properties::is_of_operators(name))
             .filter(|_| !edge.read && self.report.wants(crate::Severity::Warning, edge.span))
         {
             let declared = edges
@@ -287,7 +294,7 @@ impl Flattener<'_> {
             let known: Vec<&str> = declared
                 .filter_map(|other| Some(&**self.key_name(other)?))
                 .chain(SETTINGS)
-                .chain(["effects"])
+                .chain(["effects", "parameters", "returns", "finish", "overwrites"])
                 .collect();
             warn_if_misspelt(edge, name, &known, self.report);
         }

@@ -40,6 +40,13 @@ impl Scalar {
         Some(SCALARS.iter().find(|scalar| scalar.1 == name)?.0)
     }
 
+    /// The type with a name such as `uint32_t`.
+    fn of_exact_width(name: &str) -> Option<Self> {
+        let (sign, bits) = name.strip_suffix("_t")?.split_once("int")?;
+        let rust = format!("{}{bits}", if sign.is_empty() { "i" } else { sign });
+        Some(SCALARS.iter().find(|scalar| scalar.2 == rust)?.0)
+    }
+
     /// Its name in OpenCL C.
     pub fn c_name(self) -> &'static str {
         SCALARS[self as usize].1
@@ -109,12 +116,17 @@ pub(super) fn parse(list: &str) -> Result<Vec<Parameter>, String> {
     Ok(parameters)
 }
 
-fn parameter(text: &str) -> Result<Parameter, String> {
+pub(super) fn parameter(text: &str) -> Result<Parameter, String> {
     const QUALIFIERS: [&str; 7] = [
         "const", "constant", "global", "local", "private", "restrict", "volatile",
     ];
     let is_qualifier = |word: &str| QUALIFIERS.contains(&word.trim_matches('_'));
-    let spaced = text.replace('*', " * ");
+    // An array is a pointer to its first element.
+    let array = text
+        .split_once('[')
+        .and_then(|(head, _)| head.trim_end().rsplit_once(' '));
+    let spaced = array.map_or_else(|| text.to_owned(), |(ty, name)| format!("{ty} * {name}"));
+    let spaced = spaced.replace('*', " * ");
     let mut words: Vec<_> = spaced.split_whitespace().collect();
     let is_name = |word: &&str| {
         word.chars().all(|c| c == '_' || c.is_alphanumeric()) && Scalar::named(word).is_none()
@@ -142,13 +154,14 @@ fn parameter(text: &str) -> Result<Parameter, String> {
         ["signed", word] => word.to_owned(),
         _ => type_words.join(" "),
     };
-    let scalar = Scalar::named(&type_name).ok_or_else(|| {
-        let known = SCALARS.map(|scalar| scalar.1).join(", ");
-        format!(
-            "the type must be one of {known}; \
+    let scalar = (Scalar::named(&type_name).or_else(|| Scalar::of_exact_width(&type_name)))
+        .ok_or_else(|| {
+            let known = SCALARS.map(|scalar| scalar.1).join(", ");
+            format!(
+                "the type must be one of {known}; \
              declare a pointer to a struct or a vector as one to its fields"
-        )
-    })?;
+            )
+        })?;
     Ok(Parameter {
         name: name.to_owned(),
         scalar,

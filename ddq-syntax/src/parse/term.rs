@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser, fail};
 use crate::ast::{Base, Key, LoadSite, Member, Subscript, Term};
-use crate::flat::{Literal, Load, Side};
+use crate::flat::{Literal, Load, Side, real};
 use crate::lex::Kind;
 use crate::symbol::Symbol;
 use crate::{Diagnostic, RustId, Span, Spanned, Wanted, formula, limits, near_miss};
@@ -139,6 +139,7 @@ impl Parser<'_> {
                     .suggest(Some(loader)),
             );
         }
+        self.file.families.insert(name);
         let subscripts = self.subscripts()?;
         let sizes = if self.counters.is_empty() {
             std::mem::take(&mut self.sizes)
@@ -153,7 +154,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn counter(&self, name: Symbol) -> Option<usize> {
-        self.counters.iter().rposition(|&counter| counter == name)
+        self.counters.iter().rposition(|open| open.variable == name)
     }
 
     /// Skips `{ … }`.
@@ -192,9 +193,13 @@ impl Parser<'_> {
             i128::from_str_radix(whole, radix)
                 .ok()
                 .map(|int| Literal::Int(if negative { -int } else { int }))
-        } else if let Ok(real) = digits.parse::<f64>() {
-            real.is_finite()
-                .then_some(Literal::Real(if negative { -real } else { real }))
+        } else if let Ok(nearest) = digits.parse::<f64>() {
+            let literal = real(&format!("{}{digits}", if negative { "-" } else { "" }));
+            if literal.is_none() && nearest == 0.0 {
+                let error = Diagnostic::error("this number is too small, so information is lost");
+                return fail(error.label(self.since(first), ""));
+            }
+            literal
         } else {
             let error = Diagnostic::error(format!("`{}` is not a number", self.symbols[symbol]));
             return fail(

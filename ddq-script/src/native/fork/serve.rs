@@ -51,6 +51,7 @@ fn serve() -> io::Result<()> {
 
 struct Instance {
     call: Call,
+    finish: Call,
     attribute: *mut c_void,
     inputs: Vec<Slot>,
     outputs: Vec<Slot>,
@@ -83,6 +84,8 @@ impl Instance {
         Ok(Instance {
             // SAFETY: as above.
             call: unsafe { setup.function.pointer() }?,
+            // SAFETY: as above.
+            finish: unsafe { setup.finish.unwrap_or(setup.function).pointer() }?,
             attribute: null_mut(),
             inputs: inputs?,
             outputs: outputs?,
@@ -93,10 +96,14 @@ impl Instance {
         // SAFETY: each slot holds a value of its type, and the caller vouches for the function.
         unsafe {
             let mut inputs = Vec::new();
-            for (own, (output, bytes)) in self.inputs.iter_mut().zip(&request) {
+            for (own, (output, bytes)) in self.inputs.iter_mut().zip(request.iter().flatten()) {
                 let slot = output.map_or(own, |output| &mut self.outputs[output]);
                 slot.ty.decode(bytes, &mut slot.value)?;
                 inputs.push(slot.value);
+            }
+            for (output, bytes) in request.iter().flatten().skip(self.inputs.len()) {
+                let slot = &mut self.outputs[output.ok_or("a value is for no port")?];
+                slot.ty.decode(bytes, &mut slot.value)?;
             }
             let mut outputs = Vec::new();
             for slot in &mut self.outputs {
@@ -105,9 +112,14 @@ impl Instance {
                 }
                 outputs.push(slot.value);
             }
-            inputs.push(null_mut());
+            inputs.resize(self.inputs.len() + 1, null_mut());
             outputs.push(null_mut());
-            let code = (self.call)(
+            let call = if request.is_some() {
+                self.call
+            } else {
+                self.finish
+            };
+            let code = call(
                 inputs.as_mut_ptr(),
                 outputs.as_mut_ptr(),
                 &mut self.attribute,

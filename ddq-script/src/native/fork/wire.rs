@@ -11,12 +11,14 @@ use crate::native::function::Function;
 /// The first message.
 pub(super) struct Setup {
     pub function: Function,
+    pub finish: Option<Function>,
     /// For each input and each output, its type and whether it has `nodel`.
     pub ports: [Vec<(CType, bool)>; 2],
 }
 
-/// For each input, the output that has the same pointer, if any, and its value.
-pub(super) type Request = Vec<(Option<usize>, Box<[u8]>)>;
+/// For each input, the output that has the same pointer, if any, and its value. Then the same for each
+/// other output that is shared. `None` is the end of input.
+pub(super) type Request = Option<Vec<(Option<usize>, Box<[u8]>)>>;
 
 /// The return code, with the outputs if it publishes them.
 pub(super) type Reply = Result<(c_int, Vec<Box<[u8]>>), String>;
@@ -114,6 +116,7 @@ wire! {
     };
     [] Setup: |setup, to| {
         setup.function.put(to)?;
+        setup.finish.put(to)?;
         setup.ports.iter().try_for_each(|ports| ports.put(to))
-    }, |from| Setup { function: Wire::get(from)?, ports: [Wire::get(from)?, Wire::get(from)?] };
+    }, |from| Setup { function: Wire::get(from)?, finish: Wire::get(from)?, ports: [Wire::get(from)?, Wire::get(from)?] };
 }

@@ -138,3 +138,30 @@ fn one_stored_object_as_two_outputs() {
     run("load_op(std/int/print) < [y]\n[y y] < load_so(ops/twice) < [1]")
         .refused(&["has `y` as two outputs", "main.ddq:2"]);
 }
+
+#[test]
+fn a_variable_is_no_function() {
+    for name in ["variable", "table", "own_variable"] {
+        run(&format!("load_so(ops/{name}) < [1]")).refused(&[name, "is a variable"]);
+    }
+    let folder = library().file("odd.ddq", "newtype.new = load_so(ops/variable)");
+    folder
+        .main("[_a] < load_so(ops/fill) < [1]  _a = load_type(odd)")
+        .refused(&["is a variable"]);
+}
+
+#[test]
+fn a_crash_names_its_operator() {
+    for (function, setting, what, status) in [
+        ("wild", "", "SIGSEGV", None),
+        ("crash", "f.processor = \"pthread\"", "SIGSEGV", None),
+        ("aborts", "f.parameters = \"int n\"", "SIGABRT", None),
+        ("quits", "", "ended the program", Some(1)),
+    ] {
+        let outcome = run(&format!("f = load_so(ops/{function})  {setting}\nf < [1]"));
+        assert_eq!(outcome.status, status);
+        for part in [&format!("error: `{function}` in"), what, "main.ddq:2:1"] {
+            assert!(outcome.err.contains(part), "{}", outcome.err);
+        }
+    }
+}

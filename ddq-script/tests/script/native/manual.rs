@@ -22,7 +22,10 @@ fn run_samples(page: &str) -> usize {
     );
     let (mut folder, mut runs) = (Folder::new(), 0);
     for (index, &(language, text)) in blocks.iter().enumerate() {
-        if let Some(name) = text.lines().next().unwrap().strip_prefix("// ") {
+        if let Some(name) = ["// ", "! "]
+            .iter()
+            .find_map(|mark| text.lines().next()?.strip_prefix(mark))
+        {
             folder = folder.file(name, text);
         } else if language == "sh" {
             let mut shell = Command::new("sh");
@@ -39,6 +42,6 @@ fn run_samples(page: &str) -> usize {
 
 #[test]
 fn the_samples_run() {
-    assert_eq!(run_samples("docs/c.md"), 2);
+    assert_eq!(run_samples("docs/c.md"), 3);
     assert_eq!(run_samples("docs/tutorial.md"), 2);
 }

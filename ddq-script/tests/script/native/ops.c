@@ -136,3 +136,30 @@ OP(stamp) {
     *(void **)mem->p = mem->p;
     return DDQ_DONE;
 }
+
+/* Outputs that are added to, and the end of input. */
+OP(running_sum) { INT(out[0]) += INT(in[0]); return DDQ_OK; }
+OP(running_real) { *(double *)out[0] += INT(in[0]); INT(out[1])++; return DDQ_OK; }
+OP(running_row) { CELL(out[0], 0) += INT(in[0]); return DDQ_OK; }
+OP(quiet_sum) { INT(out[0]) += INT(in[0]); CALLS++; return DDQ_WRITE_PARTIAL; }
+OP(mean) { if (in[0]) return DDQ_ERROR; if (!CALLS) return DDQ_WRITE_PARTIAL; INT(out[0]) /= CALLS; return DDQ_OK; }
+
+/* Ways to end the program, and names that are no functions. */
+OP(wild) { return *(volatile int *)8; }
+OP(aborts) { abort(); }
+OP(quits) { exit(0); }
+int variable = 1;
+const int table[4] = {1};
+__thread int own_variable;
+
+/* Ordinary functions. */
+double dot(const double *x, const double y[], int n) { double sum = 0; while (n--) sum += x[n] * y[n]; return sum; }
+void scale(float *x, float by, size_t n) { while (n--) x[n] *= by; }
+int length(const char *text) { return strlen(text); }
+int halve(int *n, double *rest) { *rest += *n % 2; *n /= 2; return -1; }
+/* It has more of each kind of argument than there are registers for. */
+double digits(signed char a, double b, short c, float d, int e, double f, long g, double h, unsigned i, double j, int k, double l,
+              int m, double n, int o, double p, int q, float r, int s, double t, int u) {
+    printf("%d %g %d %g %d %g %ld %g %u %g %d %g %d %g %d %g %d %g %d %g %d\n", a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u);
+    return t;
+}

@@ -187,3 +187,16 @@ fn a_process_starts_after_the_program_has_been_replaced() {
         .shell(r#"cp "$DDQ" copy; ./copy main.ddq"#)
         .prints("gone\n");
 }
+
+#[test]
+fn a_process_works_and_its_crash_is_noticed_where_sigchld_is_ignored() {
+    let run = |text: &str| {
+        (library().file(
+            "main.ddq",
+            format!("{text}  f.processor = \"fork\"  f.once = TRUE"),
+        ))
+        .shell(r#"env --ignore-signal=CHLD "$DDQ" main.ddq"#)
+    };
+    run("load_op(std/int/print) < [y] < f < [2]  f = load_so(ops/twice)").prints("4\n");
+    run("f < [2]  f = load_so(ops/crash)").says(1, &["its process ended", "main.ddq:1"]);
+}

@@ -87,6 +87,9 @@ fn a_result_is_collected_from_parts() {
     always_prints(COLLECTED, "5 0 0 7\n");
     let builtin = COLLECTED.replace("load_op(std/noop)", "load_builtin(op_noop)");
     always_prints(&builtin, "5 0 0 7\n");
+    let forked = COLLECTED.replace("load_so(ops/set_cell)", "set")
+        + "  set := load_so(ops/set_cell)  set.processor = \"fork\"";
+    always_prints(&forked, "5 0 0 7\n");
 }
 
 #[test]
@@ -174,4 +177,108 @@ fn valgrind_finds_nothing_when_a_run_fails_midway() {
         outcome.says(1, &["error code 5"]);
         assert!(!outcome.err.contains("=="), "{}", outcome.err);
     }
+}
+
+const ONE_TO_FOUR: &str = "[x] < load_op(std/int/range) < [1 5]  last := load_op(std/last)";
+
+#[test]
+fn a_function_finds_in_its_output_what_it_left_there() {
+    for processor in ["direct", "call", "fork"] {
+        let prints = |text: &str, out| {
+            always_prints(
+                &format!("{ONE_TO_FOUR}  f.processor = \"{processor}\"  {text}"),
+                out,
+            )
+        };
+        let sum = "[y] < f < [x]  f = load_so(ops/running_sum)";
+        prints(
+            &format!("{sum}  load_op(std/int/print) < [z] < last < [y]"),
+            "10\n",
+        );
+        prints(
+            &format!("{sum}  load_op(std/int/print) < [y]  y.depth = 3"),
+            "1\n3\n6\n10\n",
+        );
+        prints(
+            "[y _n] < f < [x]  f = load_so(ops/running_real)  _n = load_type(std/int)
+            load_op(std/real/print) < [z] < last < [y]",
+            "10\n",
+        );
+        let row = "[y] < f < [x]  f = load_so(ops/running_row)  y = load_type(row)";
+        prints(
+            &format!("{row}  load_so(ops/show) < [z] < last < [y]"),
+            "10 0 0 0\n",
+        );
+        prints(
+            &format!("{row}  load_so(ops/show) < [y]  y.depth = 2"),
+            "1 0 0 0\n3 0 0 0\n6 0 0 0\n10 0 0 0\n",
+        );
+    }
+}
+
+#[test]
+fn an_output_that_cannot_be_copied_is_taken_only_if_it_is_overwritten() {
+    let run = |setting: &str| {
+        let text = format!(
+            "{ONE_TO_FOUR}  load_so(ops/show) < [z] < last < [y] < f < [x]
+            f = load_so(ops/fill)  y = load_type(bare)  {setting}"
+        );
+        let bare = "newtype.new = load_so(ops/new_row)  newtype.del = load_so(ops/del_row)";
+        library().file("bare.ddq", bare).main(text)
+    };
+    run("").refused(&["output 1 is taken or queued", "f.overwrites = TRUE"]);
+    run("f.overwrites = TRUE").prints("4 5 6 7\n");
+}
+
+#[test]
+fn outputs_that_are_kept_back_at_the_end() {
+    for processor in ["direct", "pthread", "fork"] {
+        let text = |finish: &str| format!("{}  {finish}", stream("quiet_sum", processor));
+        always_prints(&text("f.finish = TRUE"), "10\n");
+        always_prints(&text("f.finish = load_so(ops/mean)"), "2\n");
+        run(&text("f.finish = load_so(ops/mean)").replace("[1 5]", "[1 1]")).prints("");
+        run(&text("f.finish = FALSE")).prints("");
+        run(&text("")).says(
+            0,
+            &[
+                "warning: `quiet_sum`",
+                "dropped",
+                "f.finish = TRUE",
+                "main.ddq:1",
+            ],
+        );
+        run(&format!(
+            "{}  f.finish = TRUE",
+            stream("sum_pairs", processor)
+        ))
+        .prints("3\n7\n");
+    }
+    run(&format!("{}  f.finish = 7", stream("twice", "call"))).refused(&["`finish` must be"]);
+}
+
+#[test]
+fn a_pure_function_keeps_nothing_between_firings() {
+    let text = |function| format!("{}  f.pure = TRUE", stream(function, "call"));
+    always_prints(&text("twice"), "2\n4\n6\n8\n");
+    for function in ["until_two", "sum_pairs"] {
+        run(&text(function)).says(1, &["is declared pure", "no_effects"]);
+    }
+}
+
+#[test]
+fn a_parameter_has_the_type_of_its_default() {
+    let text = r#"newop < [n x s t]  n = 1  x = 1.5  s = "a"  t = FALSE  load_so(ops/untyped) < [n x s t]"#;
+    let folder = library().file("main.ddq", text);
+    folder
+        .run(&["main.ddq", "n=7", "x=2", "s=3", "t=TRUE"])
+        .prints("7 2 3 1\n");
+    folder
+        .run(&["main.ddq", "n=2.5"])
+        .refused(&["`2.5` is not a value of type `std/int`"]);
+}
+
+#[test]
+fn appending_to_an_empty_buffer_is_done() {
+    let text = r#"load_builtin(obj_print) < [m] < load_builtin(strcat2obj) < ["a"]  m = load_type(std/mem)"#;
+    always_prints(text, "a");
 }

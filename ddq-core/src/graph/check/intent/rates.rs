@@ -18,8 +18,10 @@ use crate::operator::error::Problem;
 /// Whether any node changes a stream's rate, and any reads two streams.
 pub(super) fn can_differ(graph: &Checked) -> bool {
     let nodes = graph.draft.node_ids();
-    let changes_rate =
-        |node| graph.signature(node).can_skip && graph.streams(node).next().is_some();
+    let changes_rate = |node| {
+        (graph.signature(node).can_skip || !graph.draft.nodes[node.index()].ordered)
+            && graph.streams(node).next().is_some()
+    };
     nodes.clone().any(changes_rate) && { nodes }.any(|node| graph.streams(node).nth(1).is_some())
 }
 
@@ -226,7 +228,10 @@ impl Rates<'_> {
                 .iter()
                 .all(has_one_source)
         };
-        if !graph.conduct(node).contained || !is_plain(node) {
+        if !graph.conduct(node).contained
+            || !graph.draft.nodes[node.index()].ordered
+            || !is_plain(node)
+        {
             return node;
         }
         let computation = graph.computation(node, &self.same);
@@ -260,6 +265,7 @@ impl Rates<'_> {
         // An operator with state may gather what a generator made of each item into one value again.
         let may_gather = is_generated && signature.stateful && !signature.generator;
         let choice = match graph.callee(node) {
+            _ if !graph.draft.nodes[node.index()].ordered => Choice::Node(node, None),
             Some(callee) if self.omissions[callee].get(output) == Some(&true) => {
                 Choice::Node(twin, None)
             }
@@ -312,6 +318,12 @@ impl Rates<'_> {
             };
             let (cause, name, other) = (draft.node_name(node), &names[own], &names[other]);
             let (does, remedy) = match choice {
+                _ if !draft.nodes[node.index()].ordered => (
+                    "gives its results in any order",
+                    format!(
+                        "remove `ordered = FALSE`, or let `{cause}` give `{other}` too with each value"
+                    ),
+                ),
                 Choice::Condition(..) => (
                     "skips items",
                     format!(
