@@ -6,6 +6,7 @@ mod adaptive;
 mod dags;
 mod embedding;
 mod footprint;
+mod jacobi;
 mod lumps;
 mod native;
 mod observed;
@@ -33,6 +34,7 @@ pub const FAMILIES: &[Family] = &[
     recursion::FAMILY,
     lumps::FAMILY,
     native::FAMILY,
+    jacobi::FAMILY,
     streams::FAMILY,
     shapes::FAMILY,
     scripts::FAMILY,

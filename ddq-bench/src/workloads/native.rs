@@ -23,7 +23,8 @@ const ITEMS: i32 = 200_000;
 const SOURCE: &str = "int bump(void **in, void **out, void **attribute) {
     *(int *)out[0] = *(int *)in[0] + 1;
     return 0;
-}";
+}
+int next(int x) { return x + 1; }";
 
 #[ddq_op(path = "bench/bump")]
 fn bump(x: i32) -> i32 {
@@ -65,8 +66,13 @@ fn run(bench: &mut Bench, workload: &str) -> Result<(), Box<dyn Error>> {
         ("rust", "bench/bump"),
         ("c-direct", "direct"),
         ("c-call", "call"),
+        ("c-plain", "plain"),
     ] {
-        if engine != "rust" {
+        if engine == "c-plain" {
+            let definition =
+                r#"newop = load_so(bump/next)  newop.parameters = "int x"  newop.returns = "int""#;
+            fs::write(directory.join("plain.ddq"), definition)?;
+        } else if engine != "rust" {
             let definition = format!(
                 "newop = load_so(bump/bump)  newop.processor = \"{stage}\"
                 [load_type(std/int)] < newop < [load_type(std/int)]"
