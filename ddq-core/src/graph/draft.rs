@@ -16,6 +16,7 @@ use crate::sweep::Fused;
 
 mod edit;
 mod expand;
+mod nest;
 mod optional;
 mod read;
 
@@ -107,7 +108,7 @@ impl Callee {
         Self {
             key: CalleeKey::Address(Arc::as_ptr(&draft).addr()),
             name: name.into(),
-            make: Arc::new(move || draft.clone()),
+            make: Arc::new(move || draft.flattened()),
         }
     }
 }
@@ -133,6 +134,7 @@ pub struct Draft {
     pub(crate) ranks: Vec<(NodeId, u32)>,
     /// See [`set_lenient`](Self::set_lenient).
     pub(crate) lenient: bool,
+    pub(crate) nested: nest::Nested,
     /// Pairs of objects that an expansion found to be one.
     aliases: Vec<(ObjectId, ObjectId)>,
 }

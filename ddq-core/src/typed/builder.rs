@@ -162,6 +162,7 @@ impl<'s> Builder<Borrows<'s>> {
     pub fn with_capacity(operators: usize) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let mut draft = Draft::new();
+        draft.nested.is_allowed = true;
         draft.nodes.reserve(operators);
         draft
             .objects
@@ -261,10 +262,12 @@ impl<'s> Builder<Borrows<'s>> {
             outputs,
             after: &[],
         };
+        let nested = wires.draft.nested.len();
         // SAFETY: `Connects` gave objects of this draft with the types `I` and `O`, and the graph
         // lives no longer than `'s`.
         let placed = unsafe { op.place(&mut wires.draft, ports, origin) };
         Instance {
+            is_nested: wires.draft.nested.len() > nested,
             wires,
             placed,
             inputs: count,
@@ -360,6 +363,8 @@ impl<'s> Builder<Borrows<'s>> {
 pub struct Instance<'a> {
     wires: &'a mut Wires,
     placed: Placed,
+    /// It is a graph whose expansion was left for later.
+    is_nested: bool,
     /// How many of the pending objects are its inputs.
     inputs: usize,
 }
@@ -393,7 +398,10 @@ impl Instance<'_> {
     }
 
     /// Makes it wait for `object` as well as for its inputs.
-    pub fn after<T: Send>(self, object: Object<T>) -> Self {
+    pub fn after<T: Send>(mut self, object: Object<T>) -> Self {
+        if std::mem::take(&mut self.is_nested) {
+            self.placed = Placed::Expanded(self.wires.draft.expand_latest());
+        }
         let object = self.wires.own(object);
         let Wires { draft, pending, .. } = &mut *self.wires;
         for node in self.placed.nodes() {

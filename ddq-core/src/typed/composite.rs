@@ -11,12 +11,13 @@ use crate::operator::signature::{Access, Fill, Signature};
 use crate::registry::Code;
 use crate::sweep::Turn;
 
-/// The body of an operator that is a graph, which borrows what `S` says.
-pub struct Composite<S = ()>(Callee, PhantomData<fn() -> S>);
+/// The body of an operator that is a graph, which borrows what `S` says. It has the draft too if
+/// that exists already.
+pub struct Composite<S = ()>(Callee, Option<Arc<Draft>>, PhantomData<fn() -> S>);
 
 impl<S> Clone for Composite<S> {
     fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
+        Self(self.0.clone(), self.1.clone(), PhantomData)
     }
 }
 
@@ -52,7 +53,7 @@ impl Composite {
             // SAFETY: the lifetime is that of its ports' types, and it holds no value of those.
             make: unsafe { std::mem::transmute::<Make<'a>, Make<'static>>(make) },
         };
-        Self(callee, PhantomData)
+        Self(callee, None, PhantomData)
     }
 }
 
@@ -90,6 +91,9 @@ impl<S> Body for Composite<S> {
         if called && signature.is_called_by_define() {
             return Placed::Call(draft.call(self.0.clone(), ports, origin));
         }
+        if let Some(inner) = &self.1 {
+            return Placed::Expanded(draft.nest(inner, ports, origin));
+        }
         if let Some(inner) = self.make_unless_recursive() {
             return Placed::Expanded(draft.expand_named(signature, &inner, ports, origin));
         }
@@ -117,6 +121,7 @@ impl<I, O, A: Shape<I>, R: Shape<O>, S> IntoOp<I, O, Composite> for &Graph<A, R,
     fn into_op(self) -> Op<I, O, Composite<S>> {
         let body = Composite(
             Callee::of(UNNAMED.name, self.scoped_draft().clone()),
+            Some(self.scoped_draft().clone()),
             PhantomData,
         );
         // SAFETY: a draft checks the ports of a composite itself.

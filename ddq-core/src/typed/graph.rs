@@ -67,7 +67,9 @@ pub struct Runner<A, R> {
 }
 
 struct Inner {
+    /// It may have graphs nested in it, which `flat` has expanded.
     draft: Arc<Draft>,
+    flat: OnceLock<Arc<Draft>>,
     program: OnceLock<Result<Program, Error>>,
     parameter_offsets: &'static [usize],
     result_offsets: &'static [usize],
@@ -103,6 +105,7 @@ impl<A, R, S> Graph<A, R, S> {
     ) -> Self {
         let inner = Arc::new(Inner {
             draft: draft.finish(),
+            flat: OnceLock::new(),
             program: OnceLock::new(),
             parameter_offsets,
             result_offsets,
@@ -194,7 +197,7 @@ impl<A, R> Graph<A, R> {
     /// The graph as written.
     #[doc(hidden)]
     pub fn draft(&self) -> &Arc<Draft> {
-        &self.inner.draft
+        self.inner.flat()
     }
 
     /// The plan, which is made on the first call.
@@ -205,8 +208,12 @@ impl<A, R> Graph<A, R> {
 }
 
 impl Inner {
+    fn flat(&self) -> &Arc<Draft> {
+        self.flat.get_or_init(|| self.draft.flattened())
+    }
+
     fn program(&self) -> Result<&Program, Error> {
-        let plan = || Program::new(self.draft.clone());
+        let plan = || Program::new(self.flat().clone());
         (self.program.get_or_init(plan).as_ref()).map_err(Error::clone)
     }
 }
@@ -298,8 +305,8 @@ impl<A, R, S> std::fmt::Debug for Graph<A, R, S> {
 impl<A, R> std::fmt::Debug for Runner<A, R> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Graph")
-            .field("operators", &self.inner.draft.nodes.len())
-            .field("objects", &self.inner.draft.objects.len())
+            .field("operators", &self.inner.flat().nodes.len())
+            .field("objects", &self.inner.flat().objects.len())
             .finish_non_exhaustive()
     }
 }

@@ -276,3 +276,30 @@ fn a_literal_converts_only_if_nothing_is_lost() {
         .err();
     assert_eq!(refusal.unwrap(), "`2.5` is not a value of type `i32`");
 }
+
+#[test]
+fn graphs_nest_deeply_without_being_copied_at_each_level() {
+    let wrap = |inner: &ddq_core::Graph<i32, i32>, waits: bool| {
+        let mut b = Builder::new();
+        let (x, y, one) = (b.object(), b.object(), b.constant(1));
+        let instance = b.connect(inner, x, y);
+        if waits {
+            instance.after(one);
+        }
+        let z = b.add(int::add::op(), (y, one));
+        b.finish(x, z)
+    };
+    let mut b = Builder::new();
+    let x = b.object();
+    let y = b.add(int::copy::op(), x);
+    let mut graph = b.finish(x, y);
+    // Copying at each level would take 200 million steps.
+    for level in 0..20_000 {
+        graph = wrap(&graph, level == 100);
+    }
+    assert_eq!(graph.run(1).unwrap(), 20_001);
+    let mut b = Builder::new();
+    let x = b.object();
+    let y = b.add(ddq_core::called(&wrap(&graph, false)), x);
+    assert_eq!(b.finish(x, y).run(1).unwrap(), 20_002);
+}

@@ -36,6 +36,7 @@ impl Draft {
     pub(crate) fn replace_objects(&mut self, mut replacement: impl FnMut(ObjectId) -> ObjectId) {
         let all = (self.ports.iter_mut())
             .chain(&mut self.results)
+            .chain(self.nested.objects_mut())
             .chain(
                 self.parameters
                     .iter_mut()

@@ -42,6 +42,7 @@ impl Draft {
             self.set_capacity(copy, node.capacity);
             self.set_ordered(copy, node.ordered);
         }
+        self.nested.adopt(&inner.nested, map);
         for &(a, b) in &inner.shares {
             self.shares.push((objects[a.index()], objects[b.index()]));
         }
