@@ -16,7 +16,7 @@ use std::process::ExitStatus;
 use ddq_core::{Context, Many, ddq_op};
 
 use crate::decode::Decoder;
-use crate::reader::{LONGEST_MIB, bad_line, count_endings};
+use crate::reader::{BLOCK, LONGEST_MIB, bad_line, count_endings};
 pub use jobs::job;
 use program::Program;
 #[doc(hidden)]
@@ -44,7 +44,7 @@ pub fn run(
         return Err(program.failure(status));
     }
     let mut text = String::new();
-    let mut pieces = bytes.chunks(usize::MAX).chain([&[][..]]);
+    let mut pieces = bytes.chunks(BLOCK).chain([&[][..]]);
     if let Err(fault) = pieces.try_for_each(|piece| decoder.feed(piece, &mut text)) {
         let name = format!("the output of {:?}", program.name);
         return Err(bad_line(count_endings(&text) + 1, &name, &fault));
