@@ -5,6 +5,9 @@ use std::path::PathBuf;
 fn main() {
     println!("cargo::rerun-if-changed=src/native/host.c");
     println!("cargo::rerun-if-changed=include/ddq.h");
+    if std::env::var("CARGO_CFG_TARGET_OS").as_deref() != Ok("linux") {
+        return;
+    }
     let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let status = (cc::Build::new().warnings(false).debug(false).get_compiler())
         .to_command()

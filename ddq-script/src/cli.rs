@@ -8,6 +8,7 @@ mod output;
 mod ranks;
 mod run;
 mod scripts;
+#[cfg_attr(not(unix), path = "cli/portable.rs")]
 mod signals;
 
 use std::num::NonZeroU16;

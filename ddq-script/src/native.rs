@@ -5,11 +5,19 @@
 //! has `parameters` is `plain` instead, and is called through `abi`. Only a loader on which
 //! `allow_native` was called gets that far, and that call vouches for all the C code here.
 
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
 mod abi;
+#[cfg(not(target_os = "linux"))]
+mod absent;
+mod blame;
+#[cfg(target_os = "linux")]
 mod crash;
+#[cfg(target_os = "linux")]
 mod fork;
 mod function;
 mod kernel;
+#[cfg(target_os = "linux")]
 mod library;
 mod operator;
 mod plain;
@@ -18,6 +26,8 @@ mod processors;
 mod settings;
 mod types;
 
+#[cfg(not(target_os = "linux"))]
+use absent::{fork, library};
 pub(crate) use operator::link;
 pub(crate) use processors::{Host, Unknown};
 pub(crate) use types::CType;

@@ -30,8 +30,7 @@ pub(super) fn run(scripts: &[Script], flags: &RunFlags, runner: Runner) -> Resul
     let outcome = scripts
         .iter()
         .try_for_each(|script| run_one(script, options.clone(), &observer, runner));
-    // SAFETY: it touches only C's own buffers, which an end by a signal would lose.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    signals::flush_c_streams();
     finish(outcome, &observer)
 }
 

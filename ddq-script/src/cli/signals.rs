@@ -87,6 +87,12 @@ pub(super) fn is_output_closed() -> bool {
     request.revents & (libc::POLLERR | libc::POLLHUP) != 0
 }
 
+/// An end by a signal would lose what C code has written.
+pub(super) fn flush_c_streams() {
+    // SAFETY: it touches only C's own buffers.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
 /// Removes what operators that were not waited for have left. Then the process ends by the signal
 /// that it received, if any, since only that makes a shell leave its loop.
 extern "C" fn at_exit() {

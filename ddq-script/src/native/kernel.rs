@@ -11,7 +11,7 @@ use ddq_core::Context;
 use ddq_core::raw::{Cause, Kernel, Outcome, ValueType};
 
 use super::Host;
-use super::crash::Blame;
+use super::blame::Blame;
 use super::fork::Helper;
 use super::function::{Call, Function};
 use super::port::{Aside, Form, Port, Reuse};

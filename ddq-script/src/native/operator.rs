@@ -8,7 +8,7 @@ use ddq_core::typed::Placed;
 use ddq_syntax::flat::{self, Graph, Literal, Load, ObjectId, Operator};
 use ddq_syntax::{Diagnostic, Report};
 
-use super::crash::Blame;
+use super::blame::Blame;
 use super::function::Function;
 use super::kernel::{CKernel, Finish};
 use super::port::{Form, Port, Reuse, form_of};

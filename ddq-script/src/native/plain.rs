@@ -17,7 +17,7 @@ use ddq_syntax::launch::{HostParameter, Passing, Scalar};
 
 use super::Host;
 use super::abi::{self, Layout};
-use super::crash::Blame;
+use super::blame::Blame;
 use super::function::Function;
 use super::kernel::Turn;
 use super::operator::Unloaded;
