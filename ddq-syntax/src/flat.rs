@@ -9,6 +9,7 @@
 
 mod family;
 mod literal;
+pub(crate) mod rare;
 
 use std::sync::Arc;
 use std::{fmt, ops};
@@ -18,6 +19,7 @@ pub use literal::Literal;
 pub(crate) use literal::real;
 
 use crate::{RustId, Span, Spanned};
+use rare::{Rare, with_settings};
 
 /// A name or a path.
 pub type Name = Arc<str>;
@@ -130,6 +132,17 @@ pub struct Operator {
     pub inputs: Vec<Option<Port>>,
     /// The outputs given by position. A gap is for a named port to fill.
     pub outputs: Vec<Option<Port>>,
+    pub(crate) settings: Rare<OperatorSettings>,
+    /// The expansion of the file in which `span` lies.
+    pub within: Option<InclusionId>,
+    /// The innermost loop around it. There is one instance for each turn.
+    pub scope: Option<LoopId>,
+}
+
+/// What is set on an [`Operator`], which shows these fields as its own.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OperatorSettings {
     /// `f.once`
     pub once: Option<Spanned<bool>>,
     /// `f.repeat`
@@ -147,11 +160,21 @@ pub struct Operator {
     pub properties: Vec<Property>,
     /// The names that its file gave to positional ports, each with the port's side and index.
     pub port_names: Vec<(Name, Side, usize)>,
-    /// The expansion of the file in which `span` lies.
-    pub within: Option<InclusionId>,
-    /// The innermost loop around it. There is one instance for each turn.
-    pub scope: Option<LoopId>,
 }
+
+with_settings!(
+    Operator,
+    OperatorSettings {
+        once: None,
+        repeat: None,
+        capacity: None,
+        rank: None,
+        processor: None,
+        after: Vec::new(),
+        properties: Vec::new(),
+        port_names: Vec::new(),
+    }
+);
 
 impl Operator {
     /// Its positional and named ports on one side. `after` counts as an input.
@@ -189,7 +212,7 @@ pub enum Source {
     /// A basic operator: `f.f = load_so(..)`, or `f = load_so(..)`.
     Basic {
         /// The function.
-        function: Load,
+        function: Arc<Load>,
         /// The path of the file that declared it as its `newop`.
         path: Option<Name>,
     },
@@ -278,6 +301,15 @@ pub struct Object {
     pub span: Span,
     /// Its value.
     pub literal: Option<Spanned<Literal>>,
+    pub(crate) settings: Rare<ObjectSettings>,
+    /// The innermost loop that it is local to. There is one object for each turn.
+    pub scope: Option<LoopId>,
+}
+
+/// What is set on an [`Object`], which shows these fields as its own.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ObjectSettings {
     /// The distinct types given to it, which the caller must find to agree.
     pub types: Vec<Spanned<TypeId>>,
     /// `x.consumable`
@@ -286,13 +318,22 @@ pub struct Object {
     pub depth: Option<Spanned<Expr>>,
     /// Its other properties, such as `nodel`.
     pub properties: Vec<Property>,
-    /// The innermost loop that it is local to. There is one object for each turn.
-    pub scope: Option<LoopId>,
     /// The member of a family that it stands for. Objects whose indices turn out equal are one
     /// object, with the literal and properties of them all. What was set on the whole family has
     /// been copied to each.
     pub member: Option<Member>,
 }
+
+with_settings!(
+    Object,
+    ObjectSettings {
+        types: Vec::new(),
+        consumable: None,
+        depth: None,
+        properties: Vec::new(),
+        member: None,
+    }
+);
 
 impl Object {
     /// How a message refers to it: its name or its value in backquotes, or `this object`.

@@ -5,6 +5,8 @@
 
 mod formulas;
 
+use std::collections::HashMap;
+
 use ddq_core::raw::UnionFind;
 use ddq_core::raw::ValueType;
 use ddq_syntax::flat::{Flat, Graph, Literal, Name, Object, ObjectId, Port};
@@ -316,11 +318,7 @@ impl Solver<'_> {
     /// Where no port says anything, the type is that of the literal which can hold the others.
     /// A parameter has the type of its default, whatever its argument looks like.
     fn solve(mut self, defaults: &[(ObjectId, Literal)]) -> Vec<Type> {
-        let mut types: Vec<Option<Type>> = self
-            .evidence
-            .iter()
-            .map(|evidence| Some(evidence.as_ref()?.ty.clone()))
-            .collect();
+        let mut of_literals = HashMap::<usize, Type>::new();
         for variable in 0..self.objects.len() {
             let root = self.find(variable);
             let asked = self.evidence[root].as_ref().map(|evidence| &evidence.ty);
@@ -331,21 +329,21 @@ impl Solver<'_> {
             });
             if let Some(literal) = literal
                 && asked.is_none_or(Type::is_any)
-                && types[root]
-                    .as_ref()
+                && of_literals
+                    .get(&root)
                     .is_none_or(|ty| ty.value(literal).is_none())
             {
                 // To C, a truth value is an `int`.
                 let is_int = asked.is_some() && matches!(literal, Literal::Bool(_));
                 let literal = if is_int { &Literal::Int(0) } else { literal };
-                types[root] = Type::of_literal(literal).or(types[root].take());
+                of_literals.extend(Type::of_literal(literal).map(|ty| (root, ty)));
             }
         }
-        (0..types.len())
+        (0..self.objects.len())
             .map(|variable| {
-                types[self.find(variable)]
-                    .clone()
-                    .unwrap_or_else(Type::unconstrained)
+                let root = self.find(variable);
+                let asked = self.evidence[root].as_ref().map(|evidence| &evidence.ty);
+                (of_literals.get(&root).or(asked).cloned()).unwrap_or_else(Type::unconstrained)
             })
             .collect()
     }

@@ -4,6 +4,7 @@
 //! test of `ddq-script` holds the two to the same answers.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::{Load, LoopId, Name};
 use crate::RustId;
@@ -25,7 +26,7 @@ pub enum Literal {
     /// Text from the command line, to be read as whatever type its ports have.
     Argument(Name),
     /// `load_data(..)`, or a function such as a type's `new`.
-    Load(Load),
+    Load(Arc<Load>),
     /// In a macro, `{ expr }`.
     Rust(RustId),
     /// In a macro, the variable of a loop: an integer that takes its port's type.

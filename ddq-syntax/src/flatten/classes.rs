@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::describe_value;
 use crate::ast::Key;
 use crate::expand::{Expansion, Site};
+use crate::flat::rare::{Rare, with_settings};
 use crate::flat::{InclusionId, Index, Literal, Name, TypeId};
 use crate::nodes::{NodeId, Value};
 use crate::suggest::shortened;
@@ -16,19 +17,34 @@ use crate::{Diagnostic, Report, Span, Spanned, limits};
 #[derive(Default)]
 pub(super) struct Class {
     pub names: Vec<Spanned<Name>>,
-    pub types: Vec<Spanned<TypeId>>,
     pub is_operator: bool,
     pub is_family: bool,
     /// Whether it is a port or a property of something.
     pub is_passed: bool,
     /// Its first use in operator position.
     pub site: Option<Site>,
+    /// The family and the key under which it is a member.
+    pub member: Option<(NodeId, u32)>,
+    settings: Rare<Definition>,
+}
+
+/// What other files say of a [`Class`].
+#[derive(Clone)]
+pub(super) struct Definition {
+    pub types: Vec<Spanned<TypeId>>,
     /// The files that define it: the one that was loaded, and the last of those that it wraps.
     pub first_inclusion: Option<InclusionId>,
     pub last_inclusion: Option<InclusionId>,
-    /// The family and the key under which it is a member.
-    pub member: Option<(NodeId, u32)>,
 }
+
+with_settings!(
+    Class,
+    Definition {
+        types: Vec::new(),
+        first_inclusion: None,
+        last_inclusion: None,
+    }
+);
 
 pub(super) struct Classes {
     /// Where each root's class is. Other nodes have no entry of their own.
@@ -261,8 +277,8 @@ impl Classes {
     }
 
     fn add_types(&mut self, root: NodeId, types: &[Spanned<TypeId>]) {
-        let own = &mut self[root].types;
         for given in types {
+            let own = &mut self[root].types;
             if own.len() <= limits::TYPES && own.iter().all(|known| known.value != given.value) {
                 own.push(*given);
             }

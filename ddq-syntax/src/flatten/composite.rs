@@ -43,7 +43,9 @@ impl Flattener<'_> {
             let operator = &self.graph.operators[index];
             let mut around = std::iter::successors(operator.within, |&id| self.graph[id].parent);
             let rank = (operator.rank.as_ref()).or_else(|| around.find_map(|id| ranks.get(&id)));
-            self.graph.operators[index].rank = rank.cloned();
+            if let Some(rank) = rank.cloned() {
+                self.graph.operators[index].rank = Some(rank);
+            }
         }
     }
 

@@ -162,6 +162,7 @@ impl Flattener<'_> {
                 self.object(root);
             }
         }
+        self.graph.objects.reserve_exact(self.object_nodes.len());
         while let Some(&root) = self.object_nodes.get(self.graph.objects.len()) {
             let object = self.fill(root);
             self.graph.objects.push(object);
@@ -174,7 +175,7 @@ impl Flattener<'_> {
         let class = &mut self.classes[root];
         let (names, types, member) = (
             std::mem::take(&mut class.names),
-            std::mem::take(&mut class.types),
+            class.types.clone(),
             class.member,
         );
         let mut object = Object {
@@ -184,13 +185,12 @@ impl Flattener<'_> {
                 value: it.value.clone(),
                 span: it.span,
             }),
-            types,
-            consumable: None,
-            depth: None,
-            properties: Vec::new(),
+            settings: Default::default(),
             scope: nodes.scope(root).id,
-            member: None,
         };
+        if !types.is_empty() {
+            object.types = types;
+        }
         if let Some((family, key)) = member {
             if let Some(value) = nodes.value(family) {
                 let error =
@@ -245,7 +245,9 @@ impl Flattener<'_> {
                         &["type", "consumable", "depth", "nodel"],
                         self.report,
                     );
-                    object.properties.extend(self.property(&edge));
+                    if let Some(property) = self.property(&edge) {
+                        object.properties.push(property);
+                    }
                 }
                 _ => {}
             }

@@ -1,5 +1,7 @@
 //! Operators that run something.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Flattener, warn_if_misspelt};
@@ -19,7 +21,7 @@ impl Flattener<'_> {
         let nodes = &self.expansion.nodes;
         let class = &self.classes[root];
         let path = class.first_inclusion.map(|id| self.graph[id].path.clone());
-        let basic = |function: &Load| Source::Basic {
+        let basic = |function: &Arc<Load>| Source::Basic {
             function: function.clone(),
             path,
         };
@@ -81,14 +83,7 @@ impl Flattener<'_> {
             called,
             inputs: Vec::new(),
             outputs: Vec::new(),
-            once: None,
-            repeat: None,
-            capacity: None,
-            rank: None,
-            processor: None,
-            after: Vec::new(),
-            properties: Vec::new(),
-            port_names: Vec::new(),
+            settings: Default::default(),
             within,
             scope: nodes.scope(root).id,
         };

@@ -311,7 +311,7 @@ impl Parser<'_> {
                     path: self.symbols[path].clone(),
                     span,
                 };
-                return Ok(Base::Literal(Box::new(Literal::Load(load))));
+                return Ok(Base::Literal(Box::new(Literal::Load(load.into()))));
             }
         };
         let loads = &mut self.file.loads;
