@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/native/host.c");
+    println!("cargo::rerun-if-changed=src/dylib/host.c");
     println!("cargo::rerun-if-changed=include/ddq.h");
     if std::env::var("CARGO_CFG_TARGET_OS").as_deref() != Ok("linux") {
         return;
@@ -11,7 +11,7 @@ fn main() {
     let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let status = (cc::Build::new().warnings(false).debug(false).get_compiler())
         .to_command()
-        .args(["-shared", "-Iinclude", "src/native/host.c", "-o"])
+        .args(["-shared", "-Iinclude", "src/dylib/host.c", "-o"])
         .arg(out.join("host.so"))
         .status();
     assert!(

@@ -7,7 +7,7 @@ use ddq_core::ErrorKind;
 use ddq_core::raw::Problem;
 use ddq_syntax::{Diagnostic, Sources};
 
-use crate::link::with_standard_paths;
+use crate::code::with_standard_paths;
 use crate::render::Rendered;
 
 /// Why a script did not load or its run did not finish. It displays with source excerpts.

@@ -2,7 +2,7 @@
 
 use ddq_syntax::Diagnostic;
 
-use crate::native::CType;
+use crate::dylib::CType;
 
 /// The processor of C operators that call MPI themselves.
 pub(crate) const MPI_PROCESSOR: &str = "pthread_mpi";

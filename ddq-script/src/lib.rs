@@ -26,7 +26,11 @@
 #![warn(missing_docs)]
 
 mod cli;
+mod code;
+mod dylib;
+mod environment;
 mod error;
+mod intern;
 mod launcher;
 mod link;
 mod lookup;
@@ -36,6 +40,7 @@ pub mod processor;
 mod ranks;
 mod render;
 mod script;
+mod search;
 mod typed;
 
 // The standard operators register only if their crate is linked.

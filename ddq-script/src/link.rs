@@ -5,79 +5,35 @@
 //! 3. `build` makes a draft of each graph. `ddq-core` then checks the rules that need signatures.
 
 mod build;
-mod code;
 mod effects;
 mod formula;
 mod infer;
-pub(crate) mod intern;
 mod loaders;
-mod registered;
-mod types;
 mod usage;
 
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use ddq_core::raw::Draft;
-use ddq_syntax::flat::{Flat, Graph, GraphId, Load, Name, Operator, Port, Source};
-use ddq_syntax::{Diagnostic, Report, Sources, Span, arrange_ports};
+use ddq_syntax::flat::{Flat, Graph, GraphId, Operator, Port, Source};
+use ddq_syntax::{Report, arrange_ports};
 
-pub(crate) use code::{Code, Interface, Placing, Slot, Usage};
 use loaders::Loaders;
-pub(crate) use registered::{Registered, interface_of, optional_of};
-pub(crate) use types::{NamedTypes, Type, with_standard_paths};
 
-use crate::lookup::SearchPath;
+use crate::code::{Code, NamedTypes, Type};
+use crate::dylib::CType;
+use crate::environment::Environment;
 use crate::processor::Processors;
 
-/// What linking can draw on.
-pub(crate) struct Environment<'a> {
-    pub sources: &'a Sources,
+/// What linking needs beside the [`Environment`].
+pub(crate) struct Linker<'a> {
+    pub environment: Environment<'a>,
     pub types: &'a NamedTypes,
-    pub search: &'a Rc<SearchPath>,
     pub processors: &'a Processors,
-    /// Nothing will fire, so no library and no device is opened.
-    pub is_check: bool,
     /// Gets the C types of the script's objects.
-    pub c_types: std::cell::RefCell<Vec<&'static crate::native::CType>>,
-    pub allows_native: bool,
+    pub c_types: std::cell::RefCell<Vec<&'static CType>>,
     /// The types that Rust code gives the main graph's unbound parameters and its results.
     pub terminals: Option<&'a [Vec<Type>; 2]>,
-    pub uses_gpu: bool,
-}
-
-impl Environment<'_> {
-    /// Refuses the loader at `span`, unless native code is allowed.
-    pub fn require_native(&self, span: Span) -> Result<(), Diagnostic> {
-        let error = || Diagnostic::error("this program does not allow native code").label(span, "");
-        let remedy = "give it a `Loader` on which `allow_native` has been called";
-        self.allows_native
-            .then_some(())
-            .ok_or_else(|| error().remedy(remedy))
-    }
-
-    /// The file in which `span` lies.
-    pub fn file_of(&self, span: Span) -> Option<&Path> {
-        Some(&self.sources.file(span.file)?.path)
-    }
-}
-
-/// A basic operator's name in messages.
-pub(crate) fn title(operator: &Operator, function: &Load) -> Name {
-    match &operator.source {
-        Source::Basic {
-            path: Some(path), ..
-        } => path.clone(),
-        _ => function.path.clone(),
-    }
-}
-
-/// An error at `span`. The lines of `message` after the first become notes.
-pub(crate) fn refusal(message: &str, span: Span) -> Diagnostic {
-    let mut lines = message.lines();
-    let error = Diagnostic::error(lines.next().unwrap_or_default()).label(span, "");
-    lines.fold(error, Diagnostic::note)
 }
 
 /// An operator with its code, and its ports in that code's order.
@@ -97,12 +53,8 @@ enum Target {
 
 /// The draft of the main graph, or `None` if `report` has errors afterwards. The draft's
 /// parameters are those that have no value, and it has results only for `terminals`.
-pub(crate) fn link(
-    flat: &Flat,
-    environment: &Environment<'_>,
-    report: &mut Report,
-) -> Option<Arc<Draft>> {
-    let mut loaders = Loaders::new(environment);
+pub(crate) fn link(flat: &Flat, linker: &Linker<'_>, report: &mut Report) -> Option<Arc<Draft>> {
+    let (environment, mut loaders) = (&linker.environment, Loaders::new(linker));
     let bound: Vec<Vec<Bound>> = (flat.graphs.iter())
         .map(|graph| {
             graph
@@ -117,16 +69,16 @@ pub(crate) fn link(
         .iter()
         .map(|declared| loaders.declared_type(declared, report))
         .collect();
-    let types = infer::infer(flat, &bound, &declared, environment.terminals, report);
+    let types = infer::infer(flat, &bound, &declared, linker.terminals, report);
     for ty in types.iter().flatten() {
         if let Type::C(ty) = ty
             && environment.allows_native
-            && !environment.c_types.borrow().contains(ty)
+            && !linker.c_types.borrow().contains(ty)
         {
-            environment.c_types.borrow_mut().push(ty);
+            linker.c_types.borrow_mut().push(ty);
         }
     }
-    let draft = build::build(flat, &bound, &types, environment, report);
+    let draft = build::build(flat, &bound, &types, linker, report);
     draft.filter(|_| !report.has_errors())
 }
 

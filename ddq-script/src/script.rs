@@ -12,12 +12,15 @@ use ddq_core::raw::{Draft, Program};
 use ddq_syntax::flat::Graph;
 use ddq_syntax::{Diagnostic, Input, Report, Sources, limits};
 
+use crate::code::{NamedTypes, Type};
+use crate::environment::Environment;
 use crate::error::Error;
 use crate::launcher::{MPI_PROCESSOR, Particulars};
-use crate::link::{self, Environment, NamedTypes, Type};
-use crate::lookup::{Lookup, SearchPath};
+use crate::link::{self, Linker};
+use crate::lookup::Lookup;
 use crate::processor::{Processor, Processors};
 use crate::render::Rendered;
+use crate::search::SearchPath;
 
 /// Loads scripts, with directories to search and values for their parameters.
 #[derive(Clone, Debug, Default)]
@@ -132,16 +135,19 @@ impl Loader {
             .for_each(|diagnostic| report.push(diagnostic));
         let environment = Environment {
             sources: &sources,
-            types: &types,
             search: &Rc::new(search),
-            processors: &self.processors,
             is_check: self.is_check,
-            c_types: Default::default(),
             allows_native: self.allows_native,
-            terminals,
             uses_gpu: ddq_syntax::launch::Target::any_native_in(&flat),
         };
-        let Some(draft) = link::link(&flat, &environment, &mut report) else {
+        let linker = Linker {
+            environment,
+            types: &types,
+            processors: &self.processors,
+            c_types: Default::default(),
+            terminals,
+        };
+        let Some(draft) = link::link(&flat, &linker, &mut report) else {
             return Err(Error::load(sources, report.into_vec()));
         };
         let operators = flat.graphs.iter().flat_map(|graph| &graph.operators);
@@ -149,7 +155,7 @@ impl Loader {
         Ok(Linked {
             particulars: Particulars {
                 arguments: self.arguments.clone(),
-                c_types: environment.c_types.take(),
+                c_types: linker.c_types.take(),
                 calls_mpi: processors.any(|name| *name.value == *MPI_PROCESSOR),
             },
             draft,

@@ -6,7 +6,7 @@ use ddq_core::Graph;
 use ddq_core::raw::{Draft, Origin, Ports, ValueType};
 use ddq_core::typed::{Shape, value_type};
 
-use crate::link::Type;
+use crate::code::Type;
 use crate::{Error, Loader};
 
 /// The types of a graph's parameters or results, as a tuple: `()`, `(T,)`, `(T, U)` and so on.

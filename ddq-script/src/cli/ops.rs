@@ -5,7 +5,7 @@ use std::fmt;
 use ddq_core::registry::{self, Entry};
 
 use super::{Status, output, refuse};
-use crate::link::{Interface, Slot, interface_of, optional_of};
+use crate::code::{Interface, Slot, interface_of, optional_of};
 
 pub(super) fn list(filter: Option<&str>) -> Result<(), Status> {
     let mut entries = registry::entries();

@@ -10,7 +10,9 @@ use ddq_core::typed::Placed;
 use ddq_syntax::flat::{Expr, Flat, Graph, GraphId, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, FileId, Report, Span, Spanned};
 
-use super::{Bound, Environment, Placing, Target, Type, Usage, loaders};
+use super::{Bound, Linker, Target, loaders};
+use crate::code::{Placing, Type, Usage};
+use crate::environment::Environment;
 
 /// The drafts of the called graphs, by [`GraphId`]. They are filled in after the calls are made.
 type Called = Arc<[OnceLock<Arc<Draft>>]>;
@@ -20,9 +22,10 @@ pub(super) fn build(
     flat: &Flat,
     bound: &[Vec<Bound>],
     types: &[Vec<Type>],
-    environment: &Environment<'_>,
+    linker: &Linker<'_>,
     report: &mut Report,
 ) -> Option<Arc<Draft>> {
+    let environment = &linker.environment;
     if report.has_errors() {
         for ((graph, bound), types) in flat.graphs.iter().zip(bound).zip(types) {
             for Port { object, .. } in bound.iter().flat_map(|bound| &bound.ports[0]) {
@@ -42,6 +45,7 @@ pub(super) fn build(
             types: &types[index],
             usages: &usages[index],
             environment,
+            has_terminals: linker.terminals.is_some(),
             files: &mut files,
             called: &called,
             report,
@@ -89,6 +93,8 @@ struct Builder<'a> {
     types: &'a [Type],
     usages: &'a [Usage],
     environment: &'a Environment<'a>,
+    /// Whether Rust code takes the main graph's results.
+    has_terminals: bool,
     files: &'a mut HashMap<FileId, Arc<str>>,
     called: &'a Called,
     report: &'a mut Report,
@@ -129,7 +135,7 @@ impl Builder<'_> {
                 self.draft.set_consumable(object, true);
             }
         }
-        if !self.is_main() || self.environment.terminals.is_some() {
+        if !self.is_main() || self.has_terminals {
             for result in &graph.results {
                 let object = self.object(result.object);
                 self.draft.result(object);
@@ -231,7 +237,9 @@ impl Builder<'_> {
                 let faults = subject.apply(&mut self.draft, &placed).err();
                 (faults.into_iter().flatten()).for_each(|fault| self.report.push(fault));
             }
-            Err(message) => self.report.push(super::refusal(&message, operator.span)),
+            Err(message) => self
+                .report
+                .push(crate::environment::refusal(&message, operator.span)),
         }
     }
 

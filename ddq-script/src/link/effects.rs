@@ -8,7 +8,8 @@ use ddq_syntax::effects::{self as written, Declarations, Fault, Kind};
 use ddq_syntax::flat::{Graph, Literal, Port};
 use ddq_syntax::{Diagnostic, Sources, Span, Spanned};
 
-use super::{Bound, intern};
+use super::Bound;
+use crate::intern;
 
 /// Bytes in the text of `effects`.
 type Place = Range<usize>;

@@ -11,7 +11,8 @@ use ddq_core::typed::formula::{self as compute, Maths, Number, Value};
 use ddq_core::typed::{Placed, value_type};
 use ddq_syntax::formula::{self, Form, Formula, Operation, Term};
 
-use super::{Code, Interface, Placing, Slot, Type, intern};
+use crate::code::{Code, Interface, Placing, Slot, Type};
+use crate::intern;
 
 pub(super) struct FormulaCode {
     pub formula: Formula,

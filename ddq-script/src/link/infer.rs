@@ -12,7 +12,8 @@ use ddq_core::raw::ValueType;
 use ddq_syntax::flat::{Flat, Graph, Literal, Name, Object, ObjectId, Port};
 use ddq_syntax::{Diagnostic, Report, Span};
 
-use super::{Bound, Slot, Target, Type};
+use super::{Bound, Target};
+use crate::code::{Slot, Type};
 
 /// The type of each object of each graph.
 pub(super) fn infer(

@@ -8,24 +8,26 @@ use ddq_syntax::flat::{self, Graph, Load, Name, Operator, Source};
 use ddq_syntax::formula::{self, Formula};
 use ddq_syntax::{Diagnostic, Report, Span};
 
+use super::Linker;
 use super::formula::FormulaCode;
-use super::registered::Registered;
-use super::{Code, Environment, Type, refusal};
+use crate::code::{Code, Registered, Type};
+use crate::dylib::CType;
+use crate::environment::{Environment, refusal};
 use crate::launcher;
-use crate::native::{self, CType, Host, Unknown};
+use crate::native::{self, Host, Unknown};
 use crate::processor::Device;
 
 pub(super) struct Loaders<'a> {
-    environment: &'a Environment<'a>,
+    linker: &'a Linker<'a>,
     registered: HashMap<Name, Option<Rc<dyn Code>>>,
     /// By their place, which all turns of a loop share.
     formulas: HashMap<Span, Rc<FormulaCode>>,
 }
 
 impl<'a> Loaders<'a> {
-    pub fn new(environment: &'a Environment<'a>) -> Self {
+    pub fn new(linker: &'a Linker<'a>) -> Self {
         Loaders {
-            environment,
+            linker,
             registered: HashMap::new(),
             formulas: HashMap::new(),
         }
@@ -84,7 +86,7 @@ impl<'a> Loaders<'a> {
         let code = match self.formulas.entry(load.span) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let formula = Formula::new(load, self.environment.sources)?;
+                let formula = Formula::new(load, self.linker.environment.sources)?;
                 new.insert(Rc::new(FormulaCode::new(formula, &load.path)))
             }
         };
@@ -100,13 +102,13 @@ impl<'a> Loaders<'a> {
         graph: &Graph,
         report: &mut Report,
     ) -> Result<Rc<dyn Code>, Diagnostic> {
-        let environment = self.environment;
+        let environment = &self.linker.environment;
         let (name, span) = match (&operator.processor, &*function.loader) {
             (Some(name), _) => (&*name.value, name.span),
             (None, "load_so" | "load_builtin") => ("direct", function.span),
             (None, loader) => (loader.trim_start_matches("load_"), function.span),
         };
-        if let Some(processor) = environment.processors.0.get(name) {
+        if let Some(processor) = self.linker.processors.0.get(name) {
             let device = Device::new(processor.clone(), operator, function, graph, environment)?;
             return Ok(Rc::new(device));
         }
@@ -125,13 +127,13 @@ impl<'a> Loaders<'a> {
                     return Err(unknown.explain(
                         Diagnostic::error(message),
                         span,
-                        environment.processors,
+                        self.linker.processors,
                     ));
                 }
                 let warning = Diagnostic::warning(format!(
                     "{message}, so this program cannot run the script"
                 ));
-                report.push(unknown.explain(warning, span, environment.processors));
+                report.push(unknown.explain(warning, span, self.linker.processors));
                 Host::Thread
             }
         };
@@ -141,9 +143,9 @@ impl<'a> Loaders<'a> {
     /// What a `load_type` names. Gives `None` only if an error has been reported.
     pub fn declared_type(&mut self, declared: &flat::Type, report: &mut Report) -> Option<Type> {
         if declared.external {
-            return self.environment.types.find(&declared.path);
+            return self.linker.types.find(&declared.path);
         }
-        CType::declare(declared, self.environment)
+        CType::declare(declared, &self.linker.environment)
             .map_err(|error| report.push(error))
             .ok()
     }

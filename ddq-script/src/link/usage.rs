@@ -3,7 +3,8 @@
 use ddq_syntax::Spanned;
 use ddq_syntax::flat::{Expr, Flat};
 
-use super::{Bound, Target, Usage};
+use super::{Bound, Target};
+use crate::code::Usage;
 
 /// For each graph, the usage of each object.
 pub(super) fn survey(flat: &Flat, bound: &[Vec<Bound>]) -> Vec<Vec<Usage>> {

@@ -88,7 +88,7 @@ impl Helper {
         socket.set_read_timeout(Some(Duration::from_millis(50)))?;
         // An open file is the running program even after its path has been given to another.
         let program = File::open("/proc/self/exe")?;
-        let mut command = Command::new(super::library::path_of(&program)?);
+        let mut command = Command::new(crate::dylib::library::path_of(&program)?);
         ddq_ops::process::leave_mpi_job(&mut command);
         let process = command
             .arg0(std::env::args_os().next().unwrap_or_default())

@@ -11,16 +11,9 @@ use ddq_core::Context;
 use ddq_core::raw::{Cause, Kernel, Outcome, ValueType};
 
 use super::Host;
-use super::blame::Blame;
 use super::fork::Helper;
-use super::function::{Call, Function};
 use super::port::{Aside, Form, Port, Reuse};
-
-pub(super) const OK: c_int = 0;
-const READ_PARTIAL: c_int = 1;
-const WRITE_PARTIAL: c_int = 2;
-const AGAIN: c_int = 3;
-pub(super) const DONE: c_int = 4;
+use crate::dylib::{AGAIN, Blame, Call, DONE, Function, OK, READ_PARTIAL, WRITE_PARTIAL};
 
 pub(super) fn publishes(code: c_int) -> bool {
     matches!(code, OK | READ_PARTIAL | DONE)

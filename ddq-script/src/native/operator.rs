@@ -8,15 +8,14 @@ use ddq_core::typed::Placed;
 use ddq_syntax::flat::{self, Graph, Literal, Load, ObjectId, Operator};
 use ddq_syntax::{Diagnostic, Report};
 
-use super::blame::Blame;
-use super::function::Function;
 use super::kernel::{CKernel, Finish};
 use super::port::{Form, Port, Reuse, form_of};
 use super::settings::Settings;
-use super::{CType, Host, library, plain};
-use crate::link::{
-    Code, Environment, Interface, Placing, Registered, Slot, Type, intern, refusal, title,
-};
+use super::{Host, plain};
+use crate::code::{Code, Interface, Placing, Registered, Slot, Type};
+use crate::dylib::{Blame, CType, Function, library};
+use crate::environment::{Environment, refusal, title};
+use crate::intern;
 
 struct COperator {
     function: Function,

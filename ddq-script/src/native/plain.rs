@@ -17,13 +17,14 @@ use ddq_syntax::launch::{HostParameter, Passing, Scalar};
 
 use super::Host;
 use super::abi::{self, Layout};
-use super::blame::Blame;
-use super::function::Function;
 use super::kernel::Turn;
 use super::operator::Unloaded;
 use super::port::{Aside, lend_string};
 use super::settings::Settings;
-use crate::link::{Code, Interface, Placing, Slot, Type, intern, refusal};
+use crate::code::{Code, Interface, Placing, Slot, Type};
+use crate::dylib::{Blame, Function};
+use crate::environment::refusal;
+use crate::intern;
 
 struct PlainFunction {
     /// `None` if the script is only checked.

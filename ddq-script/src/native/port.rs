@@ -11,8 +11,9 @@ use ddq_ops::handle::Handle;
 use ddq_ops::mem::{Header, Mem};
 use ddq_ops::str::Text;
 
-use super::types::{CType, HAS_ZERO, OpenType};
-use crate::link::{Type, intern};
+use crate::code::Type;
+use crate::dylib::{CType, HAS_ZERO, OpenType};
+use crate::intern;
 
 /// How the graph holds a port's value.
 #[derive(Clone, Copy)]

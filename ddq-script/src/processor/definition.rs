@@ -8,8 +8,9 @@ use ddq_core::typed::value_type;
 use ddq_syntax::flat::{self, Graph, Literal, Load, Name, Operator};
 
 use super::Cause;
-use crate::link::{Environment, Type};
-use crate::lookup::SearchPath;
+use crate::code::Type;
+use crate::environment::Environment;
+use crate::search::SearchPath;
 
 /// One instance of a basic operator, as a [`Processor`](super::Processor) sees it.
 #[derive(Clone)]
@@ -129,7 +130,7 @@ fn joined_ports(operator: &Operator, graph: &Graph) -> Vec<(usize, usize)> {
 impl Port {
     /// A port of any type, which a script may give by position or as `f.name`.
     pub fn named(name: &str) -> Self {
-        let name = crate::link::intern::text(name);
+        let name = crate::intern::text(name);
         Port { ty: None, name }
     }
 

@@ -9,7 +9,9 @@ use ddq_syntax::flat::{Graph, Load, Operator};
 
 use super::firing::DeviceKernel;
 use super::{Cause, Definition, Fire, Port, Processor};
-use crate::link::{Code, Environment, Interface, Placing, Slot, intern, refusal, title};
+use crate::code::{Code, Interface, Placing, Slot};
+use crate::environment::{Environment, refusal, title};
+use crate::intern;
 
 pub(crate) struct Device {
     processor: Arc<dyn Processor>,

@@ -8,7 +8,7 @@ use ddq_ops::handle::Handle;
 use ddq_ops::mem::{Header, Mem};
 
 use super::codec::Codec;
-use crate::native::{CType, OpenType};
+use crate::dylib::{CType, OpenType};
 
 /// The codec of the C type that the engine knows as `ty`, if it can travel. `declared` are the
 /// types of a script that was allowed native code.

@@ -20,7 +20,7 @@ use super::layout::{Code, Kind, Layout, Operator, Port};
 use super::message::{Key, Rank};
 use super::place::{Habits, Placer, Site};
 use super::proxy::Proxy;
-use crate::link::intern;
+use crate::intern;
 
 pub(super) struct Plan {
     pub layout: Layout,

@@ -7,7 +7,8 @@ use ddq_syntax::formula::{self, Formula};
 use ddq_syntax::{Diagnostic, Report};
 
 use super::{Evidence, Solver};
-use crate::link::{Bound, Target, Type};
+use crate::code::Type;
+use crate::link::{Bound, Target};
 
 /// One use of a formula.
 pub(super) struct Instance<'a> {

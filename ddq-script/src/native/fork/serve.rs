@@ -11,10 +11,9 @@ use ddq_ops::handle::Handle;
 
 use super::VARIABLE;
 use super::wire::{self, Reply, Request, Setup};
-use crate::link::intern;
-use crate::native::function::Call;
+use crate::dylib::{Call, OpenType};
+use crate::intern;
 use crate::native::kernel::publishes;
-use crate::native::types::OpenType;
 
 #[used]
 #[unsafe(link_section = ".init_array")]

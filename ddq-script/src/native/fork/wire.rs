@@ -4,9 +4,8 @@ use std::ffi::{OsString, c_int};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-use crate::link::intern;
-use crate::native::CType;
-use crate::native::function::Function;
+use crate::dylib::{CType, Function};
+use crate::intern;
 
 /// The first message.
 pub(super) struct Setup {

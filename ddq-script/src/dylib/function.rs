@@ -7,15 +7,23 @@ use ddq_syntax::flat::Load;
 use ddq_syntax::{Diagnostic, near_miss};
 
 use super::library;
-use crate::link::{Environment, intern, refusal};
+use crate::environment::{Environment, refusal};
+use crate::intern;
 
 const BUILTINS: &str = "new_int del_int op_ser_int op_deser_int new_real del_real op_ser_real \
     op_deser_real del_str new_mem del_mem new_mem_file new_mem_cuda_device new_ptr new_dummy \
     op_noop str2obj strcat2obj obj_cat obj_print";
 
 /// An operator, or a type's `ser` or `deser`.
-pub(super) type Call =
+pub(crate) type Call =
     unsafe extern "C" fn(*mut *mut c_void, *mut *mut c_void, *mut *mut c_void) -> c_int;
+
+// What a `Call` returns.
+pub(crate) const OK: c_int = 0;
+pub(crate) const READ_PARTIAL: c_int = 1;
+pub(crate) const WRITE_PARTIAL: c_int = 2;
+pub(crate) const AGAIN: c_int = 3;
+pub(crate) const DONE: c_int = 4;
 
 /// A function, by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,13 +39,13 @@ impl Function {
         Function { library, name }
     }
 
-    pub(super) fn at(library: PathBuf, name: &str) -> Self {
+    pub(crate) fn at(library: PathBuf, name: &str) -> Self {
         let (library, name) = (intern::one(library).as_path(), intern::text(name));
         Function { library, name }
     }
 
     /// What `load_so` or `load_builtin` names. Its library is opened, unless this is a check.
-    pub(super) fn find(load: &Load, environment: &Environment<'_>) -> Result<Self, Diagnostic> {
+    pub(crate) fn find(load: &Load, environment: &Environment<'_>) -> Result<Self, Diagnostic> {
         let refuse = |message: String| refusal(&message, load.span);
         match (&*load.loader, load.path.rsplit_once('/')) {
             ("load_builtin", _) => find_builtin(load),
@@ -89,14 +97,14 @@ impl Function {
     ///
     /// # Safety
     /// Opening the library runs its code.
-    pub(super) unsafe fn address(&self) -> Result<*mut c_void, String> {
+    pub(crate) unsafe fn address(&self) -> Result<*mut c_void, String> {
         // SAFETY: the contract is the same.
         unsafe { library::symbol(self.library, self.name) }?.ok_or_else(|| self.absence())
     }
 
     /// # Safety
     /// As for [`address`](Self::address), and `F` is the type of a pointer to this function.
-    pub(super) unsafe fn pointer<F: Copy>(&self) -> Result<F, String> {
+    pub(crate) unsafe fn pointer<F: Copy>(&self) -> Result<F, String> {
         // SAFETY: the caller says so.
         unsafe { Ok(std::mem::transmute_copy(&self.address()?)) }
     }
@@ -114,7 +122,7 @@ impl Function {
     }
 
     /// Says that its library does not have it.
-    pub(super) fn absence(&self) -> String {
+    pub(crate) fn absence(&self) -> String {
         format!("{} has no function `{}`", self.library.display(), self.name)
     }
 }

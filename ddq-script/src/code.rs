@@ -1,4 +1,7 @@
-//! What the linker needs to know of any kind of operator.
+//! What the linker needs to know of any kind of operator, and the types of its ports.
+
+mod registered;
+mod types;
 
 use ddq_core::raw::{Draft, Origin, Ports};
 use ddq_core::typed::Placed;
@@ -6,7 +9,8 @@ use ddq_syntax::PortList;
 use ddq_syntax::flat::{Name, Operator, Port};
 use ddq_syntax::formula::Formula;
 
-use super::Type;
+pub(crate) use registered::{Registered, interface_of, optional_of};
+pub(crate) use types::{NamedTypes, Type, with_standard_paths};
 
 /// An operator's code, wherever it was loaded from.
 pub(crate) trait Code {
@@ -43,9 +47,9 @@ pub(crate) struct Placing<'a> {
     pub variable: Option<&'a Type>,
     pub origin: Origin,
     /// The inputs and the outputs in the flat graph, and the type of each of its objects.
-    pub(super) connections: &'a [Vec<Port>; 2],
-    pub(super) object_types: &'a [Type],
-    pub(super) usages: &'a [Usage],
+    pub connections: &'a [Vec<Port>; 2],
+    pub object_types: &'a [Type],
+    pub usages: &'a [Usage],
 }
 
 /// How the graph uses an object.

@@ -41,7 +41,7 @@ fn libraries() -> MutexGuard<'static, Libraries> {
 ///
 /// # Safety
 /// Opening the library runs its code.
-pub(super) unsafe fn symbol(path: &Path, name: &str) -> Result<Option<*mut c_void>, String> {
+pub(crate) unsafe fn symbol(path: &Path, name: &str) -> Result<Option<*mut c_void>, String> {
     // SAFETY: the caller vouches for the library. Only the symbol's address is taken.
     let symbol = unsafe { libraries().open(path)?.get::<*mut c_void>(name.as_bytes()) };
     let address = symbol.ok().map(|symbol| symbol.into_raw());
@@ -49,12 +49,12 @@ pub(super) unsafe fn symbol(path: &Path, name: &str) -> Result<Option<*mut c_voi
 }
 
 /// Why a library needed a symbol that nothing had defined when it was opened, if it did.
-pub(super) fn unresolved(path: &Path) -> Option<String> {
+pub(crate) fn unresolved(path: &Path) -> Option<String> {
     libraries().unresolved.get(path).cloned()
 }
 
 /// Whether an address is in the C library.
-pub(super) fn is_in_libc(address: *const c_void) -> bool {
+pub(crate) fn is_in_libc(address: *const c_void) -> bool {
     let base = |address| {
         let mut info = std::mem::MaybeUninit::uninit();
         // SAFETY: any address may be asked about, and success fills `info`.
@@ -66,7 +66,7 @@ pub(super) fn is_in_libc(address: *const c_void) -> bool {
 }
 
 /// Whether an address is that of a variable. Only glibc can tell.
-pub(super) fn is_data(address: *const c_void) -> bool {
+pub(crate) fn is_data(address: *const c_void) -> bool {
     #[cfg(target_env = "gnu")]
     {
         const RTLD_DL_SYMENT: c_int = 1;
@@ -148,7 +148,7 @@ fn host_file() -> io::Result<PathBuf> {
 }
 
 /// A path that leads to an open file, also in other processes.
-pub(super) fn path_of(file: &File) -> io::Result<PathBuf> {
+pub(crate) fn path_of(file: &File) -> io::Result<PathBuf> {
     // With `self` in its place, a debugger would read a descriptor of its own.
     let process = Path::new("/proc").join(std::fs::read_link("/proc/self")?);
     Ok(process.join(format!("fd/{}", file.as_raw_fd())))

@@ -1,6 +1,5 @@
 //! C types: how their values are made, deleted and turned into bytes.
 
-use std::any::TypeId;
 use std::ffi::{CStr, CString, c_void};
 use std::mem::ManuallyDrop;
 
@@ -9,11 +8,9 @@ use ddq_core::typed::value_type;
 use ddq_ops::handle::{Del, Handle};
 use ddq_ops::mem::{Header, Mem};
 use ddq_ops::str::Text;
-use ddq_syntax::Diagnostic;
-use ddq_syntax::flat::{self, Literal};
 
-use super::function::{Call, Function};
-use crate::link::{Environment, Type, intern};
+use super::function::{Call, DONE, Function, OK};
+use crate::intern;
 
 /// What a `newtype` says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -55,53 +52,12 @@ impl CType {
         }))
     }
 
-    /// The type that a file defines. The original's `int`, `real` and `dummy` are Rust's.
-    pub fn declare(file: &flat::Type, environment: &Environment<'_>) -> Result<Type, Diagnostic> {
-        let mut ty = CType {
-            name: intern::text(&file.path),
-            ..CType::default()
-        };
-        for (name, literal) in &file.properties {
-            let refuse = |what| {
-                Diagnostic::error(format!("a type's `{name}` must be {what}"))
-                    .label(literal.span, "")
-            };
-            let field = match &**name {
-                "new" => &mut ty.new,
-                "del" => &mut ty.del,
-                "ser" => &mut ty.ser,
-                "deser" => &mut ty.deser,
-                "size" => {
-                    let size = literal
-                        .value
-                        .to_int()
-                        .and_then(|size| isize::try_from(size).ok());
-                    let size = size.and_then(|size| size.try_into().ok());
-                    ty.size = Some(size.ok_or_else(|| refuse("a number of bytes"))?);
-                    continue;
-                }
-                _ => continue,
-            };
-            let Literal::Load(load) = &literal.value else {
-                return Err(refuse("a function, from `load_so` or `load_builtin`"));
-            };
-            *field = Some(Function::find(load, environment)?);
-        }
-        let is = |name| ty.new == Some(Function::builtin(name));
-        Ok(match () {
-            _ if is("new_int") => Type::Rust(value_type::<i32>()),
-            _ if is("new_real") => Type::Rust(value_type::<f64>()),
-            _ if is("new_dummy") => Type::Rust(ValueType::of_copy::<()>()),
-            _ => Type::C(intern::one(ty)),
-        })
-    }
-
     /// Whether nothing at all is known of it.
     pub fn is_any(&self) -> bool {
         (self.new, self.del, self.size) == (None, None, None)
     }
 
-    fn is_text(&self) -> bool {
+    pub fn is_text(&self) -> bool {
         self.del == Some(Function::builtin("del_str"))
     }
 
@@ -124,20 +80,6 @@ impl CType {
             size: agree(self.size, other.size)?,
             is_pinned: self.is_pinned || other.is_pinned,
         }))
-    }
-
-    /// The type of an object that is both this and a Rust type, if C operators can use that.
-    pub fn meet_rust(&'static self, rust: ValueType) -> Option<Type> {
-        let converts = (self.is_text() && rust.id() == TypeId::of::<String>())
-            || (self.is_mem() && rust.id() == TypeId::of::<Vec<u8>>());
-        if self.is_any() || (converts && !self.is_pinned) {
-            return Some(Type::Rust(rust));
-        }
-        let pinned = CType {
-            is_pinned: true,
-            ..*self
-        };
-        (rust.id() == self.value_type().id()).then(|| Type::C(intern::one(pinned)))
     }
 
     pub fn value_type(&self) -> ValueType {
@@ -288,7 +230,7 @@ impl OpenType {
     ) -> Result<(), String> {
         // SAFETY: the caller passes the one input and the one output that it expects.
         match unsafe { function(from, to, &mut std::ptr::null_mut()) } {
-            super::kernel::OK | super::kernel::DONE => Ok(()),
+            OK | DONE => Ok(()),
             code => Err(format!(
                 "the `{role}` of `{}` returned {code}",
                 self.ty.name
@@ -301,7 +243,7 @@ impl OpenType {
     }
 }
 
-pub(super) const HAS_ZERO: &str = "a string with a zero byte in it cannot pass to C";
+pub(crate) const HAS_ZERO: &str = "a string with a zero byte in it cannot pass to C";
 
 /// # Safety
 /// `mem` is null or a `std/mem`.

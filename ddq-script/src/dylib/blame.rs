@@ -9,7 +9,7 @@ use super::function::Function;
 const STANDARD_ERROR: std::ffi::c_int = 2;
 
 /// What is said of one operator instance. It is worded in advance, since a handler cannot allocate.
-pub(super) struct Blame {
+pub(crate) struct Blame {
     function: String,
     place: String,
 }

@@ -10,9 +10,12 @@ use ddq_core::registry::{self, PortType};
 use ddq_core::typed::{literal, value_type};
 use ddq_ops::mem::Mem;
 use ddq_ops::str::Text;
-use ddq_syntax::flat::Literal;
+use ddq_syntax::Diagnostic;
+use ddq_syntax::flat::{self, Literal};
 
-use crate::native::CType;
+use crate::dylib::{CType, Function};
+use crate::environment::Environment;
+use crate::intern;
 
 /// The type of an object.
 #[derive(Clone, Debug)]
@@ -100,6 +103,63 @@ impl Type {
     /// The type of an object about which nothing is known. No value can reach it from the script.
     pub fn unconstrained() -> Type {
         Type::Rust(value_type::<i32>())
+    }
+}
+
+impl CType {
+    /// The type that a file defines. The original's `int`, `real` and `dummy` are Rust's.
+    pub fn declare(file: &flat::Type, environment: &Environment<'_>) -> Result<Type, Diagnostic> {
+        let mut ty = CType {
+            name: intern::text(&file.path),
+            ..CType::default()
+        };
+        for (name, literal) in &file.properties {
+            let refuse = |what| {
+                Diagnostic::error(format!("a type's `{name}` must be {what}"))
+                    .label(literal.span, "")
+            };
+            let field = match &**name {
+                "new" => &mut ty.new,
+                "del" => &mut ty.del,
+                "ser" => &mut ty.ser,
+                "deser" => &mut ty.deser,
+                "size" => {
+                    let size = literal
+                        .value
+                        .to_int()
+                        .and_then(|size| isize::try_from(size).ok());
+                    let size = size.and_then(|size| size.try_into().ok());
+                    ty.size = Some(size.ok_or_else(|| refuse("a number of bytes"))?);
+                    continue;
+                }
+                _ => continue,
+            };
+            let Literal::Load(load) = &literal.value else {
+                return Err(refuse("a function, from `load_so` or `load_builtin`"));
+            };
+            *field = Some(Function::find(load, environment)?);
+        }
+        let is = |name| ty.new == Some(Function::builtin(name));
+        Ok(match () {
+            _ if is("new_int") => Type::Rust(value_type::<i32>()),
+            _ if is("new_real") => Type::Rust(value_type::<f64>()),
+            _ if is("new_dummy") => Type::Rust(ValueType::of_copy::<()>()),
+            _ => Type::C(intern::one(ty)),
+        })
+    }
+
+    /// The type of an object that is both this and a Rust type, if C operators can use that.
+    pub fn meet_rust(&'static self, rust: ValueType) -> Option<Type> {
+        let converts = (self.is_text() && rust.id() == TypeId::of::<String>())
+            || (self.is_mem() && rust.id() == TypeId::of::<Vec<u8>>());
+        if self.is_any() || (converts && !self.is_pinned) {
+            return Some(Type::Rust(rust));
+        }
+        let pinned = CType {
+            is_pinned: true,
+            ..*self
+        };
+        (rust.id() == self.value_type().id()).then(|| Type::C(intern::one(pinned)))
     }
 }
 

@@ -18,7 +18,7 @@ const SIGNALS: [(c_int, &str); 5] = [
 /// The process that installed the handlers, and those that it had before.
 static BEFORE: OnceLock<(u32, [libc::sigaction; SIGNALS.len()])> = OnceLock::new();
 
-pub(super) fn install() {
+pub(crate) fn install() {
     // SAFETY: a zeroed `sigaction` is valid, and the handler has the type that `SA_SIGINFO` asks for.
     BEFORE.get_or_init(|| unsafe {
         #[cfg(target_env = "gnu")]
