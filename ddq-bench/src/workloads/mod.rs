@@ -7,10 +7,10 @@ mod dags;
 mod embedding;
 mod footprint;
 mod jacobi;
+mod gpu;
 mod lumps;
 mod native;
 mod observed;
-mod opencl;
 mod programs;
 #[cfg(feature = "mpi")]
 mod ranks;
@@ -43,7 +43,7 @@ pub const FAMILIES: &[Family] = &[
     embedding::FAMILY,
     sweep::FAMILY,
     ventus::FAMILY,
-    opencl::FAMILY,
+    gpu::FAMILY,
     programs::FAMILY,
     footprint::FAMILY,
     #[cfg(feature = "mpi")]
