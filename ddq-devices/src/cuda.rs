@@ -89,21 +89,21 @@ fn code(launch: &Launch, file: File, capability: i32) -> Result<Code, String> {
             "`{name}` is a second `local` parameter, and CUDA has one `extern __shared__` array"
         ));
     }
+    let request = Request {
+        source: file.source().map_err(in_file)?,
+        folder: file.folder.into(),
+        options: options(launch)?.into(),
+        capability,
+    };
     let compiled = match is_ptx(file) {
         true => file.text().map(|ptx| Arc::new(Compiled::of_ptx(ptx))),
-        false => compile::compile(Request {
-            source: file.source().map_err(in_file)?,
-            folder: file.folder.into(),
-            options: options(launch)?.into(),
-            kernel: launch.kernel.clone(),
-            capability,
-        }),
+        false => compile::compile(&request),
     };
     let compiled = compiled.map_err(in_file)?;
     let entry = Entry::find(&compiled.ptx, &launch.kernel).map_err(in_file)?;
     let actual = match is_ptx(file) {
         true => entry.parameters(),
-        false => compiled.parameters().map_err(in_file)?,
+        false => (compiled.parameters(&request, &launch.kernel)).map_err(in_file)?,
     };
     compare(&launch.kernel, &declared, &actual)?;
     Ok(Code { compiled, entry })

@@ -1,14 +1,15 @@
 //! Compiles CUDA C++ with NVRTC.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::{env, ptr};
 
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 use ddq_syntax::launch::{Passing, Scalar};
 
-use super::ptx::{self, Entry};
+use super::ptx;
 use crate::cache::Cache;
 use crate::parameters::{Actual, READ_ONLY};
 
@@ -45,29 +46,38 @@ pub(super) struct Request {
     pub source: String,
     pub folder: String,
     pub options: String,
-    pub kernel: String,
     pub capability: i32,
 }
 
+/// A whole file, whose kernels share its `__device__` variables.
 pub(super) struct Compiled {
     pub ptx: String,
     /// What the driver loads: machine code, or else the PTX and a NUL.
     pub image: Vec<u8>,
+    /// The codes of the parameters of each kernel that has been asked about.
+    codes: Mutex<HashMap<String, Vec<u8>>>,
 }
 
 impl Compiled {
     pub fn of_ptx(ptx: String) -> Self {
-        let image = [ptx.as_bytes(), b"\0"].concat();
-        Self { ptx, image }
+        let (image, codes) = ([ptx.as_bytes(), b"\0"].concat(), Mutex::default());
+        Self { ptx, image, codes }
     }
 
-    /// The parameters of the kernel that was asked for, from the codes of `parameters.cuh`.
-    pub fn parameters(&self) -> Result<Vec<Actual>, String> {
-        let codes = ptx::bytes(&self.ptx, "ddq_parameters");
-        match codes.as_deref() {
-            Some([codes @ .., 255]) => Ok(codes.iter().copied().map(decode).collect()),
-            _ => Err("NVRTC did not tell the kernel's parameters".into()),
+    /// PTX does not say what a pointer points to, so this compiles the source of `request` once
+    /// more, with `parameters.cuh` after it.
+    pub fn parameters(&self, request: &Request, kernel: &str) -> Result<Vec<Actual>, String> {
+        let mut known = self.codes.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.contains_key(kernel) {
+            let reflection = include_str!("parameters.cuh").replace("DDQ_KERNEL", kernel);
+            let source = format!("{}\n#line 1 \"ddq\"\n{reflection}", request.source);
+            let codes = ptx::bytes(&run(&source, request, false)?.ptx, "ddq_parameters");
+            let Some([codes @ .., 255]) = codes.as_deref() else {
+                return Err("NVRTC did not tell the kernel's parameters".into());
+            };
+            known.insert(kernel.into(), codes.into());
         }
+        Ok(known[kernel].iter().copied().map(decode).collect())
     }
 }
 
@@ -98,29 +108,21 @@ pub(super) fn is_installed() -> bool {
     *IS_INSTALLED
 }
 
-pub(super) fn compile(request: Request) -> Result<Arc<Compiled>, String> {
+pub(super) fn compile(request: &Request) -> Result<Arc<Compiled>, String> {
     if !is_installed() {
         return Err(MISSING.into());
     }
-    COMPILED.get_or_make(request.clone(), || {
-        let Request { source, kernel, .. } = &request;
-        let reflection = include_str!("parameters.cuh").replace("DDQ_KERNEL", kernel);
-        let source_and_more = format!("{source}\n#line 1 \"ddq\"\n{reflection}");
-        run(&source_and_more, &request).map_err(|log| {
-            // If the source alone compiles, the fault is in the kernel's name.
-            let alone = run(source, &request);
-            let found = alone.and_then(|compiled| Entry::find(&compiled.ptx, kernel));
-            found.err().unwrap_or(log)
-        })
-    })
+    COMPILED.get_or_make(request.clone(), || run(&request.source, request, true))
 }
 
-fn run(source: &str, request: &Request) -> Result<Compiled, String> {
+fn run(source: &str, request: &Request, wants_machine_code: bool) -> Result<Compiled, String> {
     let refused = |error: NvrtcError| format!("NVRTC failed: {:?}", error.0);
     let known = capabilities().map_err(refused)?;
     // Machine code runs under an older driver too. PTX serves a GPU that is newer than NVRTC.
     let target = match known.iter().filter(|&&it| it <= request.capability).max() {
-        Some(&best) if best < request.capability => format!("compute_{best}"),
+        Some(&best) if best < request.capability || !wants_machine_code => {
+            format!("compute_{best}")
+        }
         _ => format!("sm_{}", request.capability),
     };
     let toolkit = env::var("CUDA_HOME").or_else(|_| env::var("CUDA_PATH"));

@@ -179,6 +179,18 @@ fn a_gpu_is_listed_and_runs_ptx() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
+fn a_gpu_s_kernels_share_the_variables_of_their_file() {
+    let source = "__device__ float kept;
+        __global__ void keep(float *y) { kept = y[0]; }
+        __global__ void saxpy(const float *x, float *y, float a) { y[threadIdx.x] = kept; }";
+    let keep = r#"keep = load_cuda(kernels/samples/keep)  keep.parameters = "float *y"
+        [y1] < keep < [y global:1]"#;
+    let text = saxpy(keep).replace("[x y 2]", "[x y1 2]");
+    with_source(source).main(text).prints("10 10 10\n");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
 fn a_gpu_s_fault_fails_the_run_with_the_kernel_s_name() {
     let source = "__global__ void saxpy(const float *x, float *y, float a) { y[1ull << 40] = a; }";
     let says = ["kernel `saxpy` of", "samples.cu failed on its CUDA device"];
