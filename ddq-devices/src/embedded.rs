@@ -10,7 +10,7 @@ use ddq_ops::Buffer;
 use ddq_syntax::launch::{Launch, Property, Target};
 
 use crate::launcher::{Given, Launcher};
-use crate::runner::File;
+use crate::runner::{Few, File};
 use crate::with_type;
 
 /// The body of a kernel. One that did not load is a load error of its graph.
@@ -96,7 +96,7 @@ unsafe impl Kernel for Embedded {
                 })
             }
         });
-        match launcher.run(&mut Vec::from_iter(given), context) {
+        match launcher.run(&mut Few::from_iter(given), context) {
             Ok(()) => Outcome::OK,
             Err(cause) => context.fail(cause),
         }

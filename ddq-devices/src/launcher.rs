@@ -5,7 +5,7 @@ use ddq_core::raw::Cause;
 use ddq_ops::buffer::Memory;
 use ddq_syntax::launch::{Launch, Passing, Target};
 
-use crate::runner::{Argument, File, Runner, Sizes};
+use crate::runner::{Argument, Few, File, Runner, Sizes};
 use crate::ventus::Simulated;
 use crate::{cuda, opencl};
 
@@ -89,7 +89,7 @@ impl Launcher {
         let mut sizes = sizes.iter().map(Given::int);
         let sizes =
             Sizes::new((self.launch.sizes).map(|given| given.then(|| sizes.next()).flatten()))?;
-        let mut arguments = Vec::with_capacity(inputs.len());
+        let mut arguments = Few::new();
         for (parameter, input) in self.launch.parameters.iter().zip(inputs) {
             let size = parameter.scalar.size();
             arguments.push(match input {

@@ -26,7 +26,7 @@ pub use opencl::opencl_devices;
 pub mod support {
     pub use crate::embedded::{Embedded, trust_native_kernel};
     pub use crate::launcher::{Given, Launcher};
-    pub use crate::runner::File;
+    pub use crate::runner::{Few, File};
 }
 
 #[cfg(doctest)]

@@ -4,6 +4,13 @@ use ddq_core::Context;
 use ddq_core::raw::Cause;
 use ddq_ops::buffer::Memory;
 use ddq_syntax::launch::{Launch, SIZES};
+use smallvec::SmallVec;
+
+/// One item for each argument. A launch takes a few microseconds, so allocating would show.
+pub type Few<T> = SmallVec<[T; 12]>;
+
+/// One number for each dimension.
+type Size = SmallVec<[u32; 3]>;
 
 /// The file that holds a kernel.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +51,7 @@ pub(crate) fn options(launch: &Launch) -> Result<&str, String> {
 /// A kernel that is ready to run on its device.
 pub(crate) trait Runner: Send + Sync {
     /// Runs it, or has the run wait for it. There is one argument for each declared parameter, of that kind.
-    fn run(&self, arguments: Vec<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause>;
+    fn run(&self, arguments: Few<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause>;
 }
 
 pub(crate) enum Argument<'a> {
@@ -58,8 +65,8 @@ pub(crate) enum Argument<'a> {
 
 /// The sizes of a launch. The local size divides the global one.
 pub(crate) struct Sizes {
-    pub global: Vec<u32>,
-    pub local: Option<Vec<u32>>,
+    pub global: Size,
+    pub local: Option<Size>,
 }
 
 impl Sizes {
@@ -73,7 +80,7 @@ impl Sizes {
         let from = |first| {
             (first..first + dimensions)
                 .map(size)
-                .collect::<Result<Vec<_>, _>>()
+                .collect::<Result<Size, _>>()
         };
         let (global, local) = (from(0)?, given[3].map(|_| from(3)).transpose()?);
         Self::checked(global, local)
@@ -92,7 +99,7 @@ impl Sizes {
         Self::checked(global, Some(required[..dimensions].into()))
     }
 
-    fn checked(global: Vec<u32>, local: Option<Vec<u32>>) -> Result<Self, String> {
+    fn checked(global: Size, local: Option<Size>) -> Result<Self, String> {
         let divides = |(&local, global): (&u32, &u32)| local > 0 && global.is_multiple_of(local);
         match local {
             Some(local) if !local.iter().zip(&global).all(divides) => Err(format!(

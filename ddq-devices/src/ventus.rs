@@ -9,7 +9,7 @@ use ddq_syntax::launch::Launch;
 use ddq_ventus::{Arg, Grid, Kernel, Options, Program, limits};
 
 use crate::cache::Cache;
-use crate::runner::{Argument, File, Runner, Sizes};
+use crate::runner::{Argument, Few, File, Runner, Sizes};
 
 static PROGRAMS: Cache<(Vec<u8>, bool), Program> = Cache::new();
 
@@ -63,7 +63,7 @@ fn number(
 }
 
 impl Runner for Simulated {
-    fn run(&self, arguments: Vec<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause> {
+    fn run(&self, arguments: Few<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause> {
         let grid = match &sizes.local {
             Some(local) => Grid::with_local(&sizes.global, local),
             None => Grid::new(&sizes.global),

@@ -14,7 +14,7 @@ use cudarc::driver::sys::{
 };
 
 use crate::device::{Bound, Driver, Fault};
-use crate::runner::{Sizes, three};
+use crate::runner::{Few, Sizes, three};
 
 /// The threads of a block if the graph does not say, and the most along each dimension.
 const BLOCK: u32 = 256;
@@ -268,7 +268,7 @@ impl Driver for Cuda {
         arguments: &[Bound<&Memory>],
         sizes: &Sizes,
     ) -> Result<(), Fault> {
-        let (mut values, mut shared) = (Vec::with_capacity(arguments.len()), 0);
+        let (mut values, mut shared) = (Few::new(), 0);
         for argument in arguments {
             match *argument {
                 Bound::Value(bytes) => values.push(bytes.as_ptr() as *mut c_void),

@@ -10,7 +10,7 @@ use ddq_syntax::launch::Launch;
 use super::driver::{Bound, Driver};
 use super::memory::Operand;
 use super::open::{Handle, Open};
-use crate::runner::{Argument, File, Runner, Sizes};
+use crate::runner::{Argument, Few, File, Runner, Sizes};
 
 static ALWAYS_WAITS: LazyLock<bool> =
     LazyLock::new(|| env::var("DDQ_WAIT_FOR_KERNELS").is_ok_and(|value| value == "1"));
@@ -48,11 +48,11 @@ impl<D: Driver> Loaded<D> {
     /// Enqueues it, and gives the command to wait for if the host is too far ahead.
     pub(super) fn enqueue(
         &self,
-        arguments: Vec<Argument>,
+        arguments: Few<Argument>,
         sizes: &Sizes,
     ) -> io::Result<(u64, Option<u64>)> {
-        let (mut keys, mut local) = (Vec::with_capacity(arguments.len()), 0usize);
-        let mut bound = Vec::with_capacity(arguments.len());
+        let (mut keys, mut local) = (Few::new(), 0usize);
+        let mut bound = Few::new();
         for argument in arguments {
             // The buffers are borrowed throughout, so they keep their copies.
             let (copy, is_written) = match argument {
@@ -86,7 +86,7 @@ impl<D: Driver> Loaded<D> {
 }
 
 impl<D: Driver> Runner for Loaded<D> {
-    fn run(&self, arguments: Vec<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause> {
+    fn run(&self, arguments: Few<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause> {
         if sizes.global.contains(&0) {
             return Ok(());
         }

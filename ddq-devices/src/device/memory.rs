@@ -13,7 +13,7 @@ use super::driver::{Bound, Driver, Fault};
 use super::pinned::Pool;
 use super::spares::Spares;
 use super::timeline::Timeline;
-use crate::runner::Sizes;
+use crate::runner::{Few, Sizes};
 
 /// The index of a copy.
 pub(super) type Key = usize;
@@ -168,7 +168,7 @@ impl<D: Driver> Memory<D> {
         sizes: &Sizes,
     ) -> io::Result<u64> {
         let mut written = 0;
-        let bound = Vec::from_iter(arguments.iter().map(|argument| match *argument {
+        let bound = Few::from_iter(arguments.iter().map(|argument| match *argument {
             Bound::Value(bytes) => Bound::Value(bytes),
             Bound::Local(size) => Bound::Local(size),
             Bound::Buffer(Operand { key, is_written }) => {
@@ -179,6 +179,7 @@ impl<D: Driver> Memory<D> {
         // SAFETY: the caller vouches for the kernel.
         let launch = |driver: &D| unsafe { driver.launch(kernel, &bound, sizes) };
         let command = self.timeline.issue("launch the kernel", written, launch)?;
+        drop(bound);
         for argument in arguments {
             if let Bound::Buffer(operand) = argument {
                 self.copies[operand.key].touch(command, operand.is_written);

@@ -90,14 +90,10 @@ impl<D: Driver> Open<D> {
 
     /// Waits until `command` has ended, while other threads go on using the device.
     pub(super) fn wait(&self, command: u64) -> io::Result<()> {
-        let mut memory = self.memory();
-        while let Some((last, event)) = memory.timeline.next(command)? {
-            drop(memory);
-            let outcome = self.driver.wait(&event);
-            memory = self.memory();
-            memory.timeline.end(last, outcome)?;
-        }
-        Ok(())
+        let event = self.memory().timeline.event(command)?;
+        // The timeline meets a failure again, and words it.
+        let _ = event.map(|event| self.driver.wait(&event));
+        self.memory().timeline.wait(command)
     }
 }
 

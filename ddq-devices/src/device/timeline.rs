@@ -18,15 +18,12 @@ const BYTES_PER_COMMAND: usize = 128 << 10;
 /// The batches under way. They hide the cost of launching, and are so few that a run can end soon.
 const AHEAD: usize = 8;
 
-/// The number of a batch's last command, and the event of the batch.
-pub(super) type Mark<D> = (u64, Arc<<D as Driver>::Event>);
-
 pub(super) struct Timeline<D: Driver> {
     driver: &'static D,
     issued: u64,
     ended: u64,
-    /// Those that are not known to have ended, the oldest first.
-    marks: VecDeque<Mark<D>>,
+    /// The last command and the event of each batch that is not known to have ended, in order.
+    marks: VecDeque<(u64, Arc<D::Event>)>,
     /// The weight of the commands since the last mark.
     unmarked: usize,
     /// The kernels that are not known to have ended, each with its latest command.
@@ -116,26 +113,15 @@ impl<D: Driver> Timeline<D> {
         Ok(mark.map(|mark| mark.1.clone()))
     }
 
-    /// The mark to wait for next on the way to `command`. Give the outcome to [`end`](Self::end).
-    pub fn next(&mut self, command: u64) -> io::Result<Option<Mark<D>>> {
-        Ok(self.event(command)?.map(|_| self.marks[0].clone()))
-    }
-
-    /// Notes what came of waiting for the mark of `command`. Another thread may have done so.
-    pub fn end(&mut self, command: u64, outcome: Result<(), Fault>) -> io::Result<()> {
-        outcome.map_err(|fault| self.fail(fault))?;
-        if self.marks.pop_front_if(|mark| mark.0 == command).is_some() {
-            self.ended = command;
-            self.kernels.retain(|kernel| kernel.0 > command);
-            self.lent.retain(|lent| lent.0 > command);
-        }
-        Ok(())
-    }
-
-    /// Waits with the device locked, which suits only the rare cases.
+    /// Waits with the device locked, which suits only a command that has ended, and the rare cases.
     pub fn wait(&mut self, command: u64) -> io::Result<()> {
-        while let Some((last, event)) = self.next(command)? {
-            self.end(last, self.driver.wait(&event))?;
+        self.event(command)?;
+        while self.ended < command {
+            let (last, event) = self.marks.pop_front().expect("the command has a mark");
+            self.driver.wait(&event).map_err(|fault| self.fail(fault))?;
+            self.ended = last;
+            self.kernels.retain(|kernel| kernel.0 > last);
+            self.lent.retain(|lent| lent.0 > last);
         }
         Ok(())
     }
@@ -150,9 +136,10 @@ impl<D: Driver> Timeline<D> {
         Ok(self.ended)
     }
 
-    /// The command that the host should wait for, if it is too far ahead.
+    /// The command that the host should wait for, if it is too far ahead. Waiting for half of the
+    /// batches, and not for one, makes it wait seldom.
     pub fn overdue(&self) -> Option<u64> {
-        Some(self.marks[self.marks.len().checked_sub(AHEAD + 1)?].0)
+        (self.marks.len() > AHEAD).then(|| self.marks[self.marks.len() - AHEAD / 2 - 1].0)
     }
 
     /// The error of a call that should have done `what`. It may only be the echo of a kernel's.

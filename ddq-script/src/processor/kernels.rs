@@ -1,6 +1,6 @@
 //! The processors of `load_cuda`, `load_opencl` and `load_ventus`.
 
-use ddq_devices::support::{File, Given, Launcher};
+use ddq_devices::support::{Few, File, Given, Launcher};
 use ddq_devices::{Buffer, with_type};
 use ddq_syntax::launch::{self, Launch, Target};
 
@@ -83,7 +83,7 @@ impl Processor for Kernels {
     fn load(&self, operator: &Definition) -> Result<Fire, Cause> {
         let launcher = load(self.declaration(operator)?, operator)?;
         Ok(Box::new(move |inputs, outputs, context| {
-            let (mut given, mut outputs) = (Vec::with_capacity(inputs.len()), outputs.iter_mut());
+            let (mut given, mut outputs) = (Few::new(), outputs.iter_mut());
             for (port, input) in launcher.launch().inputs().zip(inputs) {
                 given.push(
                     with_type!(port.scalar, T => match port.output.and_then(|_| outputs.next()) {
