@@ -16,8 +16,9 @@ use cudarc::driver::sys::{
 use crate::device::{Bound, Driver, Fault};
 use crate::runner::{Few, Sizes, three};
 
-/// The threads of a block if the graph does not say, and the most along each dimension.
-const BLOCK: u32 = 256;
+/// The threads of a block if the graph does not say. Small blocks suit kernels with many registers.
+const BLOCK: u32 = 128;
+/// The most threads of a block along each dimension.
 const MOST_ALONG: [u32; 3] = [1024, 1024, 64];
 
 /// The name, the number and the meaning of an error.
