@@ -184,11 +184,11 @@ impl Checker<'_> {
                 names.map(|name| &*name.value).chain(["TRUE", "FALSE"]),
             )
         });
-        self.report.push(
-            error
-                .remedy("make it an operator's output, or give it a value")
-                .suggest(meant),
-        );
+        let mut remedy = "make it an operator's output, or give it a value".to_owned();
+        if let (Some(name), crate::FileId::TOKENS) = (name, span.file) {
+            remedy += &format!("; for the Rust variable, write `{{ {name} }}`");
+        }
+        self.report.push(error.remedy(remedy).suggest(meant));
     }
 
     fn constant(&mut self, object: &Object, index: usize) {

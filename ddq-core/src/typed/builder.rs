@@ -384,6 +384,11 @@ impl Instance<'_> {
         })
     }
 
+    /// Declares that it has no effects and may be fired on a guess, which lets a closure spread.
+    pub fn pure(self) -> Self {
+        self.set("pure", Draft::set_pure)
+    }
+
     /// Lets an operator without state have up to `capacity` firings under way.
     pub fn capacity(self, capacity: u32) -> Self {
         self.set("capacity", |draft, node| draft.set_capacity(node, capacity))

@@ -1,6 +1,7 @@
 //! `ddq!`. The front end flattens the graph, and this module writes it out as calls on
 //! `ddq_core::typed::wiring`, where rustc and the rules of `ddq-core` check it.
 
+mod calls;
 mod files;
 mod formula;
 mod fuse;
@@ -33,7 +34,8 @@ pub fn expand(input: TokenStream) -> TokenStream {
         root: files.root(),
     };
 
-    let mut diagnostics = loaded.diagnostics.clone();
+    let mut diagnostics = calls::explain(&tokens.list, &loaded.diagnostics)
+        .map_or_else(|| loaded.diagnostics.clone(), |error| vec![error]);
     let model = (loaded.flat.as_ref()).map(|flat| Model::new(flat, &places, &mut diagnostics));
     // The last error is the macro's value. Its type fits everywhere, so no further errors follow.
     diagnostics.sort_by_key(Diagnostic::is_error);

@@ -1,18 +1,32 @@
 //! Writes the graph as `const` data.
 
 use ddq_syntax::flat::{Arithmetic, Expr, Index, Literal, LoopId, Side};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::model::{At, Body, Model, Object, Operator, Runs};
+use super::variables::path_alias;
 
-/// The items `__DDQ_SHAPE` and `__DDQ_FACTS`.
+/// The items `__DDQ_SHAPE` and `__DDQ_FACTS`, and an alias for each operator's path, which is thus
+/// resolved once and gives one error.
 pub fn emit(model: &Model) -> TokenStream {
     let objects = (0..model.objects.len()).map(|number| object(model, number));
     let operators = model.operators.iter().map(|one| operator(model, one));
+    let aliases = model
+        .bodies
+        .iter()
+        .enumerate()
+        .filter_map(|(number, body)| {
+            let (Body::Path(path), alias) = (body, path_alias(number, Span::mixed_site())) else {
+                return None;
+            };
+            Some(quote!(type #alias = an_operator_needs_the_ddq_op_attribute_or_braces!(#path);))
+        });
     let scopes = scopes(model);
     let (operator_count, object_count) = (model.operators.len(), model.objects.len());
     quote! {
+        use ::ddq_core::typed::support::an_operator_needs_the_ddq_op_attribute_or_braces;
+        #(#aliases)*
         const __DDQ_SHAPE: &__ddq::Shape = &__ddq::Shape {
             objects: &[#(#objects),*],
             operators: &[#(#operators),*],
@@ -105,7 +119,10 @@ fn operator(model: &Model, operator: &Operator) -> TokenStream {
     let source = match operator.runs {
         Runs::File(scope) => quote!(File(#scope)),
         Runs::Body(number) => match &model.bodies[number] {
-            Body::Path(path) => quote!(Known(#number, <#path>::SIGNATURE, <#path>::COMPOSITE)),
+            Body::Path(_) => {
+                let path = path_alias(number, model.places.at(flat.source_span));
+                quote!(Known(#number, #path::SIGNATURE, #path::COMPOSITE))
+            }
             Body::Closure(closure) => {
                 let signature = &closure.signature;
                 quote!(Known(#number, #signature, false))

@@ -22,3 +22,8 @@ pub fn body_variable(number: usize, at: Span) -> Ident {
 pub fn value_variable(number: u32, at: Span) -> Ident {
     format_ident!("value{number}", span = at)
 }
+
+/// The alias for the Rust path that is the body of this number.
+pub fn path_alias(number: usize, at: Span) -> Ident {
+    format_ident!("__DdqOperator{number}", span = at)
+}

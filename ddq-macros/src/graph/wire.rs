@@ -7,14 +7,16 @@
 use std::collections::HashMap;
 
 use ddq_syntax::RustId;
-use ddq_syntax::flat::{Literal, Side, Terminal};
+use ddq_syntax::flat::{Literal, Property, Side, Terminal};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use super::fuse;
 use super::kernel::Kernel;
 use super::model::{At, Body, Model, Operator, Port, Runs};
-use super::variables::{BATCH, body_variable, object_variable, typed_variable, value_variable};
+use super::variables::{
+    BATCH, body_variable, object_variable, path_alias, typed_variable, value_variable,
+};
 use crate::op::Closure;
 
 /// The last index for which a list of ports has an entry. Later ports are variadic and share it.
@@ -232,7 +234,7 @@ fn operator(model: &Model, number: usize, held: &mut usize) -> TokenStream {
     let mut code = TokenStream::new();
     if body == *held {
         *held += 1;
-        let made = make(model, &model.bodies[body], operator);
+        let made = make(model, body, operator);
         code.extend(quote_spanned!(at=> #variable = #made;));
         if matches!(
             model.bodies[body],
@@ -248,24 +250,52 @@ fn operator(model: &Model, number: usize, held: &mut usize) -> TokenStream {
     if model.has_run(&operator.ports) {
         code.extend(quote_spanned!(at=> wiring.entries(#body, #variable);));
     }
+    let properties = properties(model, number);
     let number = respan(quote!(#number), at);
     quote_spanned! {at=>
         #code
         if false {
             #variable.checked::<{ __DDQ_FACTS.check(#number) }>();
+            #properties
             #(#ports)*
         }
     }
 }
 
+/// Demands that each property which nothing else would look at is one of the operator's ports.
+fn properties(model: &Model, number: usize) -> TokenStream {
+    let operator = &model.operators[number];
+    let Runs::Body(body) = operator.runs else {
+        return TokenStream::new();
+    };
+    if matches!(model.bodies[body], Body::Kernel(_) | Body::Formula(_)) {
+        return TokenStream::new();
+    }
+    let unknown = operator.flat.properties.iter().filter(|property| {
+        let mut known = ddq_syntax::effects::PROPERTIES.iter();
+        let is_known = known.any(|name| *name == &*property.name);
+        // An included file may keep properties of its own.
+        let is_here = model.places.in_file(property.span).is_none();
+        is_here && !is_known && !property.read && property.side.is_none()
+    });
+    let check = |property: &Property| {
+        let at = model.places.at(property.span);
+        let (variable, name) = (body_variable(body, at), &*property.name);
+        let which = respan(quote!(#number, #name), at);
+        quote_spanned!(at=> #variable.checked::<{ __DDQ_SHAPE.require_port(#which) }>();)
+    };
+    unknown.map(check).collect()
+}
+
 /// An expression that adds a Rust operator to the wiring.
-fn make(model: &Model, body: &Body, user: &Operator) -> TokenStream {
+fn make(model: &Model, body: usize, user: &Operator) -> TokenStream {
     let at = model.places.at(user.flat.source_span);
-    match body {
-        Body::Path(path) if model.has_run(&user.ports) => {
-            quote_spanned!(at=> wiring.operator(<#path>::op()))
+    let path = path_alias(body, at);
+    match &model.bodies[body] {
+        Body::Path(_) if model.has_run(&user.ports) => {
+            quote_spanned!(at=> wiring.operator(#path::op()))
         }
-        Body::Path(path) => quote_spanned!(at=> wiring.operator(<#path>::wired(<#path>::op))),
+        Body::Path(_) => quote_spanned!(at=> wiring.operator(#path::wired(#path::op))),
         Body::Closure(Closure { op, .. })
         | Body::Kernel(Kernel { op, .. })
         | Body::Formula(Kernel { op, .. }) => {

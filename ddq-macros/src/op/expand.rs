@@ -356,12 +356,7 @@ pub fn items(item: &ItemFn, attribute: &Attribute, parts: &Parts) -> TokenStream
             .collect::<Vec<_>>()
     });
     let registration = registration(item, attribute).filter(|_| !parts.borrows);
-    quote! {
-        #[doc(hidden)]
-        #[allow(non_camel_case_types, dead_code)]
-        #[derive(::core::fmt::Debug)]
-        #visibility struct #ident {}
-
+    let others = quote! {
         #[allow(dead_code, deprecated, unused, clippy::all, clippy::pedantic, clippy::undocumented_unsafe_blocks)]
         impl #ident {
             /// The operator's ports and habits.
@@ -385,6 +380,13 @@ pub fn items(item: &ItemFn, attribute: &Attribute, parts: &Parts) -> TokenStream
         }
 
         #registration
+    };
+    quote! {
+        #[::ddq_core::typed::support::beside(#others)]
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code)]
+        #[derive(::core::fmt::Debug)]
+        #visibility struct #ident {}
     }
 }
 

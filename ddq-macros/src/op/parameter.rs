@@ -226,10 +226,11 @@ fn owner(target: &Type) -> (Role, Type) {
 
 fn is_context(ty: &Type) -> bool {
     let written = bare(ty).to_token_stream().to_string().replace(' ', "");
-    matches!(
-        written.trim_start_matches("::"),
-        "Context" | "ddq_core::Context" | "ddq::Context"
-    )
+    match written.trim_start_matches("::").split_once("::") {
+        None => written == "Context",
+        Some((root, "Context")) => root == "ddq_core" || root == crate::facade::name(),
+        Some(_) => false,
+    }
 }
 
 pub fn marker(attribute: &syn::Attribute) -> Option<&'static str> {

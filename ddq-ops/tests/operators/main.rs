@@ -7,4 +7,5 @@ mod effects;
 mod embedding;
 mod kinds;
 mod registered;
+mod renamed;
 mod standard;

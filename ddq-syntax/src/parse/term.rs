@@ -266,6 +266,12 @@ impl Parser<'_> {
             });
         }
         loop {
+            if self.sees(0, "<") {
+                let error = Diagnostic::error("an operator's type arguments are inferred");
+                let remedy =
+                    "remove them; to fix a type, give it to an object, as in `x = load_type(i32)`";
+                return fail(error.label(self.span(), "").remedy(remedy));
+            }
             let Kind::Name(name) = self.peek(0) else {
                 return fail(self.expected("a name"));
             };

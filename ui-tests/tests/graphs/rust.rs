@@ -172,7 +172,7 @@ fn ports_can_be_named_in_a_list_or_as_properties() {
     let graph = ddq! {
         [all] < newop < [n]
         [y] < sub < [b:x a:100]
-        f = load_op(sub)  f.b = 1  f.a = y  f.comment = "not a port"
+        f = load_op(sub)  f.b = 1  f.a = y
         [all] < collect < [z] < f
         [x] < numbers < [n]
     };

@@ -82,9 +82,14 @@ impl Draft {
         // One signature is leaked for each that the program has, however many graphs it makes.
         static PURE: Mutex<Vec<&'static Signature>> = Mutex::new(Vec::new());
         let Operator { signature, body } = self.operator_of(node).clone();
-        if !signature.effects.list.is_empty() || signature.effects.may_not_terminate {
+        if matches!(body, super::Body::Call(_))
+            || !signature.effects.list.is_empty()
+            || signature.effects.may_not_terminate
+        {
             let name = self.node_name(node);
-            let problem = Problem::new(format!("`{name}` declares effects, so it is not pure"));
+            let problem = Problem::new(format!(
+                "`{name}` is a graph or declares effects, so it cannot be made pure"
+            ));
             return self.fault(problem.at(self.node_origin(node), "used here"));
         }
         let wanted = Signature {

@@ -8,6 +8,7 @@ mod read_as;
 mod scratch;
 
 pub use access::*;
+pub use ddq_macros::{an_operator_needs_the_ddq_op_attribute_or_braces, beside};
 pub use function::{Finishes, Function, OperatorError, advance, call, close, fail, iterate, merge};
 pub use inventory;
 pub use opaque::{Opaque, adapt};

@@ -59,6 +59,22 @@ impl Shape {
         .fail()
     }
 
+    /// Returns `true` if the operator has a port of this name, or else fails the build.
+    #[track_caller]
+    pub const fn require_port(&self, operator: usize, name: &'static str) -> bool {
+        let operator = &self.operators[operator];
+        if matches!(
+            At::Property(name).place(operator.signature()),
+            Place::Nowhere
+        ) {
+            Message::about(operator)
+                .text(" has no port or property named ")
+                .name(name)
+                .fail();
+        }
+        true
+    }
+
     /// False if a run of members hides the count, or an unknown port is reported already.
     const fn has_countable_ports(&self, operator: &Operator) -> bool {
         let mut ports = operator.ports;

@@ -1,0 +1,9 @@
+use ddq_core::ddq;
+use ddq_ops::int::add;
+
+fn main() {
+    let _graph = ddq! {
+        [y] < newop < [x]
+        [y] < add(x, 3)
+    };
+}
