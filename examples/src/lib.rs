@@ -8,6 +8,7 @@
 pub mod cholesky;
 pub mod gzip;
 pub mod lqcd;
+pub mod search;
 
 use std::error::Error;
 use std::io;

@@ -5,6 +5,7 @@ mod cholesky;
 mod gzip;
 mod lqcd;
 mod nersc;
+mod search;
 
 use ddq_core::Options;
 

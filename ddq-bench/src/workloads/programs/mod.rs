@@ -4,6 +4,7 @@
 mod cholesky;
 mod gzip;
 mod lqcd;
+mod search;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
@@ -15,7 +16,7 @@ use crate::bench::{Bench, Row, THREADS};
 use crate::goals::{Goal, ratio};
 
 pub const FAMILY: Family = Family {
-    workloads: &["lqcd", "gzip/1", "gzip/6", "gzip/9", "cholesky"],
+    workloads: &["lqcd", "gzip/1", "gzip/6", "gzip/9", "cholesky", "search"],
     run,
 };
 
@@ -25,6 +26,7 @@ fn run(bench: &mut Bench, workload: &str) {
     match workload.split_once('/') {
         Some((_, level)) => gzip::run(bench, workload, level.parse().unwrap()),
         None if workload == "lqcd" => lqcd::run(bench, workload),
+        None if workload == "search" => search::run(bench, workload),
         #[cfg(feature = "faer")]
         None => cholesky::run(bench, workload),
         #[cfg(not(feature = "faer"))]

@@ -6,7 +6,6 @@ use crate::typed::support::{self, ReadAs};
 use crate::typed::{Body, Op};
 
 /// Each is the function of its name in [`support`], with that function's contract.
-#[expect(clippy::missing_safety_doc)]
 impl<T> Wire<T> {
     #[inline(always)]
     pub unsafe fn take(self, ports: &[*mut u8], index: usize) -> T {
