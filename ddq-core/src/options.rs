@@ -12,6 +12,17 @@ use crate::operator::signal::{OnEnding, Signal};
 use crate::shake::Shake;
 
 /// The settings of one run.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use ddq_core::{Options, ddq};
+///
+/// let graph = ddq! { [y] < newop < [x]  [y] < { |x: u32| x + 1 } < [x] };
+/// let options = Options::new().threads(2).timeout(Duration::from_secs(60));
+/// assert_eq!(graph.run_with(1, &options)?, 2);
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Options {
     pub(crate) threads: Option<usize>,
@@ -141,6 +152,16 @@ impl fmt::Debug for Options {
 }
 
 /// Ends runs from outside. Its clones are the same handle.
+///
+/// ```
+/// use ddq_core::{Cancel, ErrorKind, Options, ddq};
+///
+/// let endless = ddq! { { |_: u64| {} } < [x] < { #[flat_map] || 0.. } };
+/// let handle = Cancel::new();
+/// let options = Options::new().cancel_with(&handle);
+/// std::thread::spawn(move || handle.cancel());
+/// assert_eq!(endless.run_with((), &options).unwrap_err().kind(), ErrorKind::Cancelled);
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<Mutex<Watched>>);
 

@@ -10,6 +10,16 @@ use crate::operator::origin::Origin;
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a graph did not load or a run did not finish. It displays where, why and what to do.
+///
+/// ```
+/// use std::num::ParseIntError;
+///
+/// use ddq_core::ddq;
+///
+/// let graph = ddq! { [n] < newop < [text]  [n] < { |text: &str| -> Result<u8, _> { text.parse() } } < [text] };
+/// let error = graph.run("many").unwrap_err();
+/// assert!(error.operator_error().is_some_and(|cause| cause.is::<ParseIntError>()));
+/// ```
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 

@@ -210,6 +210,20 @@ impl std::ops::BitOr for Outcome {
 }
 
 /// An operator's view of the run that fires it.
+///
+/// ```
+/// use std::path::Path;
+/// use std::time::Duration;
+///
+/// use ddq_core::{Context, ddq_op};
+///
+/// #[ddq_op(blocking)]
+/// fn wait_for(path: &Path, context: &Context) {
+///     while !path.exists() && context.sleep(Duration::from_millis(100)) {}
+/// }
+///
+/// wait_for(&std::env::temp_dir(), &Context::default());
+/// ```
 #[derive(Debug)]
 pub struct Context {
     signal: Arc<Signal>,

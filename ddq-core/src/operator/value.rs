@@ -57,6 +57,12 @@ impl ValueType {
         self.name
     }
 
+    /// Whether it is a `Result`. Stable Rust cannot ask that of an inferred type, so its name tells.
+    pub(crate) fn is_result(&self) -> bool {
+        let head = |name: &'static str| name.split('<').next();
+        head(self.name) == head(std::any::type_name::<Result<(), ()>>())
+    }
+
     /// The size and alignment of a value.
     pub fn layout(&self) -> Layout {
         self.layout

@@ -1,5 +1,6 @@
 //! Building a graph whose shape is known only at run time.
 
+use std::collections::HashSet;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -332,6 +333,7 @@ impl<'s> Builder<Borrows<'s>> {
         let count = wires.pending.len();
         results.wire_into(wires);
         let (parameters, results) = self.0.pending.split_at(count);
+        refuse_unread_results(&mut self.0.draft, results);
         // SAFETY: `Terminals` gave objects of this draft with the types of its lists.
         unsafe { Graph::from_draft::<P::List, R::List>(self.0.draft, parameters, results) }
     }
@@ -356,6 +358,28 @@ impl<'s> Builder<Borrows<'s>> {
     #[track_caller]
     fn own<T: Send>(&mut self, object: Object<T>) -> ObjectId {
         self.begin().own(object)
+    }
+}
+
+/// Makes it a load error if a closure gives a `Result` that nothing looks at.
+fn refuse_unread_results(draft: &mut Draft, results: &[ObjectId]) {
+    if !draft.types.iter().any(ValueType::is_result) {
+        return;
+    }
+    let inputs = draft
+        .node_ids()
+        .flat_map(|node| draft.ports_of(node).inputs);
+    let seen: HashSet<_> = inputs.chain(results).collect();
+    let is_dropped = |output| draft.type_of(output).is_result() && !seen.contains(&output);
+    let dropping = draft.node_ids().find(|&node| {
+        draft.operator_of(node).signature.name == "closure"
+            && draft.ports_of(node).outputs.iter().copied().any(is_dropped)
+    });
+    if let Some(node) = dropping {
+        let problem = Problem::new("nothing reads the `Result` that this closure gives")
+            .at(draft.node_origin(node), "its error would be dropped")
+            .help("wrap the closure in `Fallible(..)`, so that an error fails the run");
+        draft.fault(problem);
     }
 }
 

@@ -5,7 +5,18 @@ use std::slice::Iter;
 
 /// As an operator's last input: any number of further inputs of type `T`, all borrowed.
 ///
-/// A unit test makes one from a slice of references: `Many::new(&[&1, &2])`.
+/// ```
+/// use ddq_core::{Many, ddq, ddq_op};
+///
+/// #[ddq_op]
+/// fn total(all: Many<i32>) -> i32 {
+///     all.iter().sum()
+/// }
+///
+/// assert_eq!(ddq! { [sum] < newop  [sum] < total < [1 2 3] }.run(())?, 6);
+/// assert_eq!(total(Many::new(&[&1, &2])), 3);
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
 pub struct Many<'a, T>(&'a [&'a T]);
 
 impl<'a, T> Many<'a, T> {

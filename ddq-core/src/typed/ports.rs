@@ -15,6 +15,19 @@ use crate::operator::value::ValueType;
 ///
 /// It takes a `&[T]` for a `Ref<Vec<T>>`, and a `&str` for a `Ref<String>`, if every operator
 /// that reads the parameter does too.
+///
+/// ```
+/// use ddq_core::{Graph, Ref, ddq};
+///
+/// let length: Graph<Ref<String>, usize> = ddq! {
+///     [n] < newop < [&text]
+///     [n] < { |text: &str| text.len() } < [text]
+/// };
+/// for n in 0..3 {
+///     assert_eq!(length.run(&"x".repeat(n))?, n);
+/// }
+/// # Ok::<(), ddq_core::Error>(())
+/// ```
 pub struct Ref<T>(PhantomData<*mut T>);
 
 /// Last in a list of ports: any number of further ports of type `T`.

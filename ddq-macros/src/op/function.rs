@@ -211,6 +211,12 @@ pub fn kept_lifetime() -> Lifetime {
 
 /// The function as the compiler should see it.
 pub fn without_markers(mut item: ItemFn) -> ItemFn {
+    if item.sig.generics.lifetimes().next().is_some() {
+        // A lifetime's name changes what its port is.
+        item.attrs.push(
+            parse_quote!(#[allow(clippy::needless_lifetimes, clippy::elidable_lifetime_names)]),
+        );
+    }
     for argument in &mut item.sig.inputs {
         if let FnArg::Typed(typed) = argument {
             typed.attrs.retain(|attribute| marker(attribute).is_none());

@@ -244,13 +244,19 @@ fn make(function: &Function, field: &syn::Index, state: &Parameter, life: &Life)
     let (arguments, names): (Vec<_>, Vec<_>) =
         needed.map(|(index, name)| (argument(index), name)).unzip();
     let (ty, new, result) = (&state.ty, &life.new, quote!(::core::result::Result));
+    let make = quote! {
+        match __ddq::call(|| -> #result<#ty, ::ddq_core::raw::Cause> { #result::Ok(#new) }) {
+            #result::Ok(__made) => __state.#field = ::core::option::Option::Some(__made),
+            #result::Err(__error) => return __context.fail(__error),
+        }
+    };
+    if names.is_empty() {
+        return quote!(if __state.#field.is_none() { #make });
+    }
     quote! {
         let (#(#arguments,)*) = if __state.#field.is_none() {
             let (#(#names,)*) = (#(#arguments,)*);
-            match __ddq::call(|| -> #result<#ty, ::ddq_core::raw::Cause> { #result::Ok(#new) }) {
-                #result::Ok(__made) => __state.#field = ::core::option::Option::Some(__made),
-                #result::Err(__error) => return __context.fail(__error),
-            }
+            #make
             (#(#names,)*)
         } else {
             (#(#arguments,)*)

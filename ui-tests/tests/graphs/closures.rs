@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ddq_core::{ErrorKind, Flow, Graph, ddq};
+use ddq_core::{Builder, ErrorKind, Flow, Graph, ddq};
 use ddq_ops::{collect, count, each};
 
 use crate::{assert_load_error, run};
@@ -60,6 +60,11 @@ fn no_result_of_a_closure_is_dropped_unseen() {
         ddq! { [n] < newop < [x]  [n] < count < [done] < { write } < [x] };
     assert_load_error(&counted, "whose error would not fail the run");
 
+    let mut b = Builder::new();
+    let x = b.object();
+    b.map(write, x);
+    assert_load_error(&b.finish(x, ()), "nothing reads the `Result`");
+
     let passed = ddq! {
         [ok] < newop < [x]
         [ok] < { |outcome| outcome.is_ok() } < [outcome] < { #[value] |x| write(x) } < [x]
@@ -79,6 +84,16 @@ fn a_closure_is_pure_by_attribute_or_property() {
     assert_eq!(run(&graph, 0), 128);
     let pure = graph.draft().signatures().filter(|it| it.effects.is_pure());
     assert_eq!(pure.count(), 3);
+
+    let mut b = Builder::new();
+    let (x, y) = (b.object(), b.object::<u8>());
+    b.connect(u8::reverse_bits, x, y).pure();
+    assert!(
+        b.finish(x, y)
+            .draft()
+            .signatures()
+            .any(|it| it.effects.is_pure())
+    );
 
     let number: Graph<u8, u8> =
         ddq! { [y] < newop < [x]  f = { |x| x }  f.pure = 2  [y] < f < [x] };

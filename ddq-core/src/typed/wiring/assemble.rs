@@ -205,10 +205,8 @@ impl Assembly<'_> {
         {
             return Ok(());
         }
-        // Stable Rust cannot ask whether an inferred type is a `Result`, so its name must tell.
-        let result = std::any::type_name::<Result<(), ()>>().split('<').next();
-        let mut types = (draft.ports_of(node).outputs.iter()).map(|&it| draft.type_of(it).name());
-        match types.find(|ty| ty.split('<').next() == result) {
+        let mut types = (draft.ports_of(node).outputs.iter()).map(|&it| draft.type_of(it));
+        match types.find(|ty| ty.is_result()).map(|ty| ty.name()) {
             None => Ok(()),
             Some(ty) => Err(problem(
                 &operator.site,
