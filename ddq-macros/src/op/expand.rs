@@ -11,7 +11,7 @@ use super::function::{Function, kept_lifetime};
 use super::kernel;
 use super::parameter::{Lease, Role};
 use super::returns::Layer;
-use super::types::{all_names, bare, is_named, mentions};
+use super::types::{all_names, implied_bounds, is_named, mentions};
 
 /// What differs between a function and a named graph.
 pub struct Parts {
@@ -219,26 +219,15 @@ fn bounded(function: &Function) -> Generics {
     if function.parameters.iter().any(|p| p.is_kept()) {
         generics.params.insert(0, parse_quote!(#kept));
     }
-    // A function's own signature implies these, but the operator's has no such references.
-    for parameter in &function.parameters {
-        let (ty, lifetime) = match (&parameter.lent, &parameter.ty) {
-            (Some(lent), _) if parameter.is_kept() => (&lent.target, &kept),
-            (
-                _,
-                Type::Reference(syn::TypeReference {
-                    lifetime: Some(lifetime),
-                    elem,
-                    ..
-                }),
-            ) => (&**elem, lifetime),
-            _ => continue,
-        };
-        if !matches!(bare(ty), Type::TraitObject(_)) {
-            generics
-                .make_where_clause()
-                .predicates
-                .push(parse_quote!(#ty: #lifetime));
-        }
+    // A function's own signature implies what outlives what, but the body's has no such types.
+    let lent = function.parameters.iter().filter(|p| p.is_kept());
+    let lent = lent.filter_map(|p| Some(&p.lent.as_ref()?.target));
+    let lent: Vec<Type> = lent.map(|target| parse_quote!(&#kept #target)).collect();
+    let passed = function.parameters.iter().map(|p| &p.ty);
+    let returned = function.outputs.iter().map(|output| &output.ty);
+    for ty in passed.chain(returned).chain(&lent) {
+        let implied = implied_bounds(ty, &function.generics);
+        generics.make_where_clause().predicates.extend(implied);
     }
     generics
 }

@@ -7,6 +7,7 @@ use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     GenericArgument, GenericParam, Generics, Ident, Lifetime, PathArguments, PathSegment, Type,
+    WherePredicate,
 };
 
 use super::Errors;
@@ -115,6 +116,57 @@ pub fn name_lifetimes(ty: &mut Type, name: &Lifetime) -> bool {
     let mut naming = Naming(name, false);
     naming.visit_type_mut(ty);
     naming.1
+}
+
+/// That the parameters among `generics` outlive each reference to them in `ty`, and each lifetime
+/// beside them in a list of arguments, as in `Iter<'a, T>`.
+pub fn implied_bounds(ty: &Type, generics: &Generics) -> Vec<WherePredicate> {
+    struct Search<'a> {
+        generics: &'a Generics,
+        around: Vec<Lifetime>,
+        found: Vec<WherePredicate>,
+    }
+    impl Search<'_> {
+        fn outlives(&mut self, inner: impl ToTokens) {
+            let bounds = self
+                .around
+                .iter()
+                .map(|outer| syn::parse_quote!(#inner: #outer));
+            self.found.extend::<Vec<_>>(bounds.collect());
+        }
+    }
+    impl Visit<'_> for Search<'_> {
+        fn visit_type(&mut self, ty: &Type) {
+            let depth = self.around.len();
+            if (self.generics.type_params()).any(|own| is_named(ty, &own.ident)) {
+                return self.outlives(ty);
+            }
+            let own: Vec<_> = match (ty, last_segment(ty).map(|last| &last.arguments)) {
+                (Type::Reference(to), _) => to.lifetime.iter().collect(),
+                (_, Some(PathArguments::AngleBracketed(list))) => (list.args.iter())
+                    .filter_map(|argument| match argument {
+                        GenericArgument::Lifetime(lifetime) => Some(lifetime),
+                        _ => None,
+                    })
+                    .collect(),
+                // These may bind lifetimes of their own.
+                (Type::BareFn(_) | Type::TraitObject(_), _) => return,
+                _ => Vec::new(),
+            };
+            own.iter().for_each(|lifetime| self.outlives(lifetime));
+            self.around.extend(own.into_iter().cloned());
+            syn::visit::visit_type(self, ty);
+            self.around.truncate(depth);
+        }
+    }
+    let (around, found) = Default::default();
+    let mut search = Search {
+        generics,
+        around,
+        found,
+    };
+    search.visit_type(ty);
+    search.found
 }
 
 /// Refuses a type that has no name. The compiler would too, less clearly.

@@ -173,3 +173,32 @@ fn values_in_braces_and_a_builder_borrow() {
     b.finish(items, ()).run(&table).unwrap();
     assert_eq!(*seen.lock().unwrap(), table);
 }
+
+#[ddq_op]
+fn copies<T: Clone + Sync>(items: &[T]) -> impl Iterator<Item = T> {
+    items.iter().cloned()
+}
+
+#[ddq_op(fold)]
+fn references<'a, T>(items: std::slice::Iter<'a, T>, #[state] all: &mut Vec<&'a T>) {
+    all.extend(items);
+}
+
+#[ddq_op]
+fn longest<'a>(words: &[&'a str]) -> Option<&'a str> {
+    words.iter().copied().max_by_key(|word| word.len())
+}
+
+#[test]
+fn lifetimes_lie_inside_generic_types() {
+    let text = "a bcd ef".to_owned();
+    let graph = ddq! {
+        [word lengths] < newop < [text items]
+        [word] < longest < [again] < collect < [copy] < copies < [all] < collect < [one] < words < [text]
+        [lengths] < { |all: &[&u8]| all.len() } < [some] < references < [items]
+    };
+    assert_eq!(
+        run(&graph, (text.as_str(), text.as_bytes().iter())),
+        ("bcd", 8)
+    );
+}
