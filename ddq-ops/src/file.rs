@@ -39,7 +39,7 @@ pub fn export(path: &str, obj: &Mem, context: &Context) -> io::Result<()> {
     outputs(line),
     read("files"),
     read("stdin"),
-    sole_reader("standard input", if path == "-")
+    sole_reader("standard input", if path in crate::source::STANDARD_INPUT)
 )]
 pub fn lines(
     path: &str,
@@ -56,7 +56,7 @@ pub fn lines(
     blocking,
     read("files"),
     read("stdin"),
-    sole_reader("standard input", if path == "-")
+    sole_reader("standard input", if path in crate::source::STANDARD_INPUT)
 )]
 pub fn read(path: &str, #[optional] encoding: &str, context: &Context) -> io::Result<String> {
     let blocks = Blocks::open(path, encoding, context)?;

@@ -70,7 +70,7 @@ impl Blocks {
     }
 
     fn may_wait(&self) -> bool {
-        matches!(self.source, Some(Source::Stream(_)))
+        matches!(self.source, Some(Source::Stream(..)))
     }
 
     /// Reads once, and gives the length of the whole lines that `partial` then starts with.

@@ -2,9 +2,13 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::sync::{Mutex, PoisonError};
 
 use crate::budget::{Budget, Permit};
 use crate::wait;
+
+/// The paths that lead to standard input.
+pub(crate) const STANDARD_INPUT: [&str; 4] = ["-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"];
 
 /// The readers of regular files that keep their descriptors.
 static KEPT: Budget = Budget::new();
@@ -12,7 +16,10 @@ const MOST_KEPT: usize = 64;
 
 pub(crate) enum Source {
     /// Standard input, a pipe or a device, which may have to be waited for.
-    Stream(File),
+    Stream(
+        File,
+        #[expect(dead_code, reason = "it is held")] Option<Claim>,
+    ),
     Kept {
         file: File,
         _permit: Permit,
@@ -25,16 +32,54 @@ pub(crate) enum Source {
     },
 }
 
+/// The only right to read a pipe, or a file that is standard input. Two readers would each get an
+/// arbitrary part of it. This finds those that load-time checks cannot, such as computed paths.
+pub(crate) struct Claim((u64, u64));
+
+static CLAIMED: Mutex<Vec<(u64, u64)>> = Mutex::new(Vec::new());
+
+impl Claim {
+    /// A device such as `/dev/null` needs none.
+    fn new(file: &Metadata) -> io::Result<Option<Self>> {
+        #[cfg(unix)]
+        let is_free = std::os::unix::fs::FileTypeExt::is_char_device(&file.file_type());
+        // Elsewhere nothing tells one pipe from another.
+        #[cfg(not(unix))]
+        let is_free = true;
+        if is_free {
+            return Ok(None);
+        }
+        let mut claimed = CLAIMED.lock().unwrap_or_else(PoisonError::into_inner);
+        if claimed.contains(&identity(file)) {
+            return Err(io::Error::other(
+                "another operator is reading it, and each would get only a part; \
+                 read it with one operator, and read that object twice",
+            ));
+        }
+        claimed.push(identity(file));
+        Ok(Some(Self(identity(file))))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        (CLAIMED.lock().unwrap_or_else(PoisonError::into_inner)).retain(|&other| other != self.0);
+    }
+}
+
 impl Source {
     /// The path `-` is standard input.
     pub(crate) fn open(path: &str) -> io::Result<Self> {
         if path == "-" {
-            return Ok(Self::Stream(standard_input()?));
+            let file = standard_input()?;
+            // On Windows a console or a pipe may have no metadata.
+            let claim = file.metadata().map_or(Ok(None), |file| Claim::new(&file))?;
+            return Ok(Self::Stream(file, claim));
         }
         let file = open(path)?;
         let metadata = file.metadata()?;
         Ok(if !metadata.is_file() {
-            Self::Stream(file)
+            Self::Stream(file, Claim::new(&metadata)?)
         } else if let Some(_permit) = KEPT.take(MOST_KEPT) {
             Self::Kept { file, _permit }
         } else {
@@ -49,7 +94,7 @@ impl Source {
     /// Gives the number of bytes: 0 at the end, and `None` if it has waited a while in vain.
     pub(crate) fn read(&mut self, bytes: &mut [u8]) -> io::Result<Option<usize>> {
         match self {
-            Self::Stream(file) => read_stream(file, bytes),
+            Self::Stream(file, _) => read_stream(file, bytes),
             Self::Kept { file, .. } => file.read(bytes).map(Some),
             Self::Reopened {
                 path,

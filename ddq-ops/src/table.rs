@@ -30,7 +30,7 @@ pub use writer::write;
     blocking,
     read("files"),
     read("stdin"),
-    sole_reader("standard input", if path == "-")
+    sole_reader("standard input", if path in crate::source::STANDARD_INPUT)
 )]
 pub fn rows(
     path: &str,

@@ -59,10 +59,10 @@ pub enum Requirement {
     /// its graph comes before or after it.
     SoleWriter { input: usize },
     /// Nothing else reads the stream of this name, such as "standard input". With `when`, that
-    /// holds only where the input of this index is this string literal.
+    /// holds only where the input of this index is one of these string literals.
     SoleReader {
         stream: &'static str,
-        when: Option<(usize, &'static str)>,
+        when: Option<(usize, &'static [&'static str])>,
     },
 }
 

@@ -8,7 +8,7 @@ use syn::{Ident, LitStr, Token};
 
 pub enum Requirement {
     Constant(Ident, LitStr),
-    SoleReader(LitStr, Option<(Ident, LitStr)>),
+    SoleReader(LitStr, Option<(Ident, Box<syn::Expr>)>),
     SoleWriter(Ident),
 }
 
@@ -22,7 +22,7 @@ impl Requirement {
         Ok(Self::Constant(port, inner.parse()?))
     }
 
-    /// `("stream")` or `("stream", if port == "text")`
+    /// `("stream")` or `("stream", if port in ["text", …])`
     pub fn sole_reader(input: ParseStream) -> syn::Result<Self> {
         let inner;
         syn::parenthesized!(inner in input);
@@ -32,7 +32,7 @@ impl Requirement {
         }
         inner.parse::<Token![if]>()?;
         let port = inner.parse()?;
-        inner.parse::<Token![==]>()?;
+        inner.parse::<Token![in]>()?;
         Ok(Self::SoleReader(stream, Some((port, inner.parse()?))))
     }
 
@@ -60,9 +60,9 @@ impl Requirement {
                 quote!(SoleWriter { input: #input })
             }
             Self::SoleReader(stream, when) => {
-                let when = when.as_ref().map_or(quote!(None), |(port, text)| {
+                let when = when.as_ref().map_or(quote!(None), |(port, texts)| {
                     let input = index(port);
-                    quote!(Some((#input, #text)))
+                    quote!(Some((#input, &#texts)))
                 });
                 quote!(SoleReader { stream: #stream, when: ::core::option::Option::#when })
             }

@@ -174,7 +174,11 @@ fn a_call_must_be_able_to_give_its_results() {
 fn operators_get_what_they_require() {
     let print = "load_op(std/str/print)";
     let (stdin, file) = ("load_op(std/stdin/lines)", "load_op(std/file/lines)");
-    for second in [stdin.to_owned(), format!("{file} < [\"-\"]")] {
+    for second in [
+        stdin.to_owned(),
+        format!("{file} < [\"-\"]"),
+        format!("{file} < [\"/dev/stdin\"]"),
+    ] {
         crate::program::script(format!("{print} < [a] < {stdin}\n{print} < [b] < {second}"))
             .refused(&[
                 "each read a part of standard input",
@@ -260,4 +264,13 @@ fn a_number_that_was_rounded_is_no_integer() {
             .iter()
             .for_each(|outcome| outcome.prints(out));
     }
+}
+
+#[test]
+fn two_readers_of_one_pipe_fail_the_run() {
+    let text = r#"for i in 0..2 { [_line(i)] < load_op(std/file/lines) < ["pipe"] }"#;
+    // The shell holds the pipe open, so that neither reader can finish before the other starts.
+    (Folder::new().file("main.ddq", text))
+        .shell("mkfifo pipe; exec 3<> pipe; seq 10 >&3; ddq --threads 2 main.ddq")
+        .says(1, &["another operator is reading it", "main.ddq:1"]);
 }

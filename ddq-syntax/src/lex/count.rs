@@ -50,3 +50,37 @@ impl TermCount {
         self.recent[3].1.filter(|_| self.terms > limit)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::TermCount;
+    use crate::symbol::Symbols;
+    use crate::{FileId, Report, lex, parse};
+
+    #[test]
+    fn it_is_never_above_the_parsers_count() {
+        for (text, counted) in [
+            ("[c] < f < [a name:b 1.5 \"s\"]", 6),
+            ("f := load_op(a/b)  g = load_so(\"a b\")", 2),
+            ("for i in 0..n + 1 { x(i, n) = -1 }", 2),
+            ("a.p.q.r = f.-1  1<f = f<2  f.1.2 = y", 8),
+        ] {
+            let (mut symbols, mut report) = (Symbols::new(), Report::default());
+            let (lexemes, _) = lex::lex(
+                &format!("{text} z = z"),
+                FileId(0),
+                false,
+                &mut symbols,
+                &mut report,
+            );
+            let (file, is_clean) = parse::parse(&lexemes, false, &mut symbols, &mut report);
+            let mut count = TermCount::new();
+            lexemes
+                .iter()
+                .for_each(|it| _ = count.add(it.kind, it.span, 0));
+            // The last word has no token after it, and so is never judged.
+            assert_eq!(count.terms, counted + 1, "{text}");
+            assert!(is_clean && counted + 2 <= file.terms, "{text}");
+        }
+    }
+}

@@ -228,3 +228,14 @@ fn a_fault_in_a_file_is_anchored_at_its_loader() {
         }
     );
 }
+
+#[test]
+fn an_object_that_all_turns_share_is_refused() {
+    let text = |t| format!("for i in 0 .. {{ n }} {{ [ {t} ] < f < [ i ] g < [ {t} ] }}");
+    let diagnostics = loaded(&text("t")).diagnostics;
+    assert!(
+        diagnostics[0].message.contains("`t` is one object"),
+        "{diagnostics:?}"
+    );
+    assert_eq!(loaded(&text("t ( i )")).diagnostics, []);
+}

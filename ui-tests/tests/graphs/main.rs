@@ -9,6 +9,7 @@ mod composites;
 mod effects;
 mod families;
 mod fusion;
+mod intent;
 mod parts;
 mod programs;
 mod rust;

@@ -17,9 +17,10 @@ pub(super) fn check(graphs: &[Checked], faults: &mut Vec<Problem>) {
         }
         for node in draft.node_ids() {
             let inputs = draft.ports_of(node).inputs;
-            let is = |(input, text): (usize, &str)| {
+            let is = |(input, texts): (usize, &[&str])| {
                 let value = graph.literal(inputs[input]);
-                value.and_then(|value| value.as_text(draft.type_of(inputs[input]))) == Some(text)
+                let text = value.and_then(|value| value.as_text(draft.type_of(inputs[input])));
+                text.is_some_and(|text| texts.contains(&text))
             };
             for &requirement in graph.signature(node).requirements {
                 match requirement {
