@@ -1,7 +1,7 @@
 //! Words the errors that either way of running a graph can end with.
 
 use crate::graph::draft::{Draft, NodeId, ObjectId};
-use crate::operator::error::{Cause, Error, ErrorKind, Problem};
+use crate::operator::error::{Cause, Error, ErrorKind, Problem, with_sources};
 
 /// The most calls, and the most waiting operators, that an error lists.
 pub(crate) const MOST_LISTED: usize = 12;
@@ -68,26 +68,6 @@ pub(crate) fn drop_failed<'a>(
         vec![with_calls(problem, calls)],
         Some(cause),
     )
-}
-
-/// A cause and its own causes, as one line.
-pub fn with_sources(cause: &Cause) -> String {
-    // This runs the user's `Display`, whose panic must not unwind the scheduler.
-    crate::operator::error::catch(|| joined(cause))
-        .unwrap_or_else(|panic| format!("its error could not be worded, because {panic}"))
-}
-
-fn joined(cause: &Cause) -> String {
-    let sources = std::iter::successors(cause.source(), |source| source.source()).take(MOST_LISTED);
-    sources
-        .map(ToString::to_string)
-        .fold(cause.to_string(), |text, source| {
-            if text.contains(&source) {
-                text
-            } else {
-                format!("{text}: {source}")
-            }
-        })
 }
 
 pub(crate) fn too_deep<'a>(

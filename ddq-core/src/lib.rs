@@ -64,6 +64,7 @@ mod sweep;
 pub mod typed;
 
 pub use ddq_macros::{ddq, ddq_op};
+pub use futures_core::Stream;
 #[doc(inline)]
 pub use observe::analysis;
 pub use operator::error::{Error, ErrorKind};
@@ -88,13 +89,14 @@ pub mod raw {
     pub use crate::engine::{
         Arrival, Elsewhere, Idle, Remote, Returned, Trip, next_firing_is_prompt,
     };
-    pub use crate::failure::with_sources;
-    pub use crate::graph::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Whence};
+    pub use crate::graph::draft::{
+        Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Setting, Whence,
+    };
     pub use crate::graph::survey::{Runs, Survey, Surveyed};
     pub use crate::observe::progress::tally;
     pub use crate::operator::backlog::Backlog;
     pub use crate::operator::effects::{Effect, EffectKind, Effects, Speculation, Target};
-    pub use crate::operator::error::{Cause, Problem, catch};
+    pub use crate::operator::error::{Cause, Problem, catch, with_sources};
     pub use crate::operator::kernel::{Firing, Kernel, Outcome};
     pub use crate::operator::origin::{Origin, Text};
     pub use crate::operator::signature::{

@@ -1,5 +1,7 @@
 //! A checked and planned graph, ready to run.
 
+mod nested;
+
 use std::sync::{Arc, OnceLock};
 
 use crate::engine;
@@ -30,14 +32,18 @@ pub struct Program {
 impl Program {
     /// Checks a graph, and reports all of its faults.
     pub fn new(draft: Arc<Draft>) -> Result<Self, Error> {
-        Ok(Self {
-            graphs: check(draft)?.into(),
+        crate::graph::lower::lower(check(draft)?, nested::kernel).map(Self::of)
+    }
+
+    fn of(graphs: Vec<Checked>) -> Self {
+        Self {
+            graphs: graphs.into(),
             straight: OnceLock::new(),
             rewritten: OnceLock::new(),
             notes: OnceLock::new(),
             as_written: OnceLock::new(),
             optimized: OnceLock::new(),
-        })
+        }
     }
 
     /// The graph as written.

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
-use ddq_core::ddq_op;
 use ddq_core::raw::next_firing_is_prompt;
+use ddq_core::{Stream, ddq_op};
 
 use crate::wait::PATIENCE;
 
@@ -56,6 +56,12 @@ impl<T> Iterator for Items<T> {
 #[ddq_op(outputs(x))]
 pub fn each<I: IntoIterator<IntoIter: Send>>(items: I) -> impl Iterator<Item = I::Item> {
     items.into_iter()
+}
+
+/// Generates each item of a [`Stream`], which is polled where the run's async operators are.
+#[ddq_op(outputs(x))]
+pub fn each_async<S: Stream + Send>(items: S) -> impl Stream<Item = S::Item> {
+    items
 }
 
 /// Generates each message of `channel`, until all its senders are gone.

@@ -48,7 +48,7 @@ mod wait;
 pub use any::{branch, count, filter, last, take};
 pub use buffer::Buffer;
 pub use cloning::clone;
-pub use feed::{Items, each, receive};
+pub use feed::{Items, each, each_async, receive};
 pub use order::{maximum, minimum, sort, sort_by};
 pub use publish::noop;
 pub use split::{Tile, chunks_mut, tiles_mut};

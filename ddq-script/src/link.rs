@@ -15,7 +15,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ddq_core::raw::Draft;
-use ddq_syntax::flat::{Flat, Graph, GraphId, Operator, Port, Source};
+use ddq_syntax::flat::{Flat, Graph, GraphId, Operator, Port, Property, Source};
 use ddq_syntax::{Report, arrange_ports};
 
 use loaders::Loaders;
@@ -44,6 +44,18 @@ struct Bound<'a> {
     ports: [Vec<Port>; 2],
     /// The optional inputs that are given, each with its index in the signature.
     optional: Vec<(usize, Port)>,
+}
+
+impl Bound<'_> {
+    /// The property of this name, unless that is the name of a port.
+    fn property(&self, name: &str) -> Option<&Property> {
+        let property = (self.operator.properties.iter()).find(|it| &*it.name == name)?;
+        let is_port = |code: &dyn Code| {
+            (code.interface().names.iter()).any(|names| names.contains(&name))
+                || code.optional().contains(&name)
+        };
+        (!matches!(&self.target, Target::Code(code) if is_port(&**code))).then_some(property)
+    }
 }
 
 enum Target {

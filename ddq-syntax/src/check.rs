@@ -70,17 +70,10 @@ fn uses(graph: &Graph, hints: &Hints) -> Vec<Uses> {
             operator.source,
             Source::External(_) | Source::RustPath(_) | Source::Rust(_)
         );
-        if names_its_ports
-            || operator
-                .properties
-                .iter()
-                .any(|it| &*it.name == "parameters")
-        {
-            for property in operator
-                .properties
-                .iter()
-                .filter(|property| property.side.is_none())
-            {
+        let names_its_ports =
+            names_its_ports || (operator.properties.iter()).any(|it| &*it.name == "parameters");
+        for property in &operator.properties {
+            if property.side.is_none() && (names_its_ports || &*property.name == "error") {
                 uses[property.object.index()].is_open = true;
             }
         }

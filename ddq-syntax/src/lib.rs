@@ -41,6 +41,7 @@ use std::path::Path;
 pub use diagnostic::{Diagnostic, Label, Report, Severity};
 pub use flat::Flat;
 pub use ports::{PortList, arrange_ports};
+pub use properties::POLICY;
 pub use resolve::{Found, Resolver, Wanted, read_file};
 pub use source::{FileId, Location, SourceFile, Sources, Span, Spanned};
 pub use suggest::near_miss;

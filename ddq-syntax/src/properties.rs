@@ -5,7 +5,7 @@ use crate::launch::{SETTINGS, SIZES, Target};
 use crate::{Diagnostic, Span, effects};
 
 const OF_OBJECTS: [&str; 3] = ["consumable", "depth", "nodel"];
-const OF_OPERATORS: [&str; 14] = [
+const OF_OPERATORS: [&str; 8] = [
     "once",
     "repeat",
     "capacity",
@@ -14,19 +14,19 @@ const OF_OPERATORS: [&str; 14] = [
     "rank",
     "latency",
     "issue",
-    "ordered",
-    "retry",
-    "backoff",
-    "timeout",
-    "error",
-    "memo",
 ];
+/// The properties that order, remember or rescue an operator's firings. They stay among its other
+/// properties, since a port of the same name comes first.
+pub const POLICY: [&str; 6] = ["ordered", "retry", "backoff", "timeout", "error", "memo"];
 const OF_C_OPERATORS: [&str; 2] = ["finish", "overwrites"];
 const OF_C_FUNCTIONS: [&str; 2] = ["parameters", "returns"];
 
 /// Whether the language gives an operator's property of this name a meaning.
 pub(crate) fn is_of_operators(name: &str) -> bool {
-    OF_OPERATORS.contains(&name) || effects::PROPERTIES.contains(&name) || owner(name).is_some()
+    OF_OPERATORS.contains(&name)
+        || POLICY.contains(&name)
+        || effects::PROPERTIES.contains(&name)
+        || owner(name).is_some()
 }
 
 /// The kind of operator that has this property, unless all or none have it.

@@ -79,6 +79,10 @@ struct MacroPage;
 struct ObservingPage;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/failures.md")]
+struct FailuresPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]
 struct EmbeddingPage;
 

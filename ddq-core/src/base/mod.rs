@@ -1,9 +1,11 @@
 //! Containers and synchronisation that know nothing of graphs.
 
 pub(crate) mod file;
+pub(crate) mod intern;
 pub(crate) mod pages;
 pub(crate) mod sync;
 pub(crate) mod table;
+pub(crate) mod task;
 pub(crate) mod timer;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod union_find;

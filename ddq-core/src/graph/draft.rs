@@ -1,6 +1,7 @@
 //! A flat, untyped graph: what every front end builds and the planner reads.
 
 use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -18,7 +19,10 @@ mod edit;
 mod expand;
 mod nest;
 mod optional;
+mod policy;
 mod read;
+
+pub use policy::Setting;
 
 /// An object of one [`Draft`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -132,6 +136,7 @@ pub struct Draft {
     /// Read only in the graph as written.
     pub(crate) timings: Vec<(NodeId, Timing)>,
     pub(crate) ranks: Vec<(NodeId, u32)>,
+    pub(crate) policies: BTreeMap<NodeId, policy::Policy>,
     /// See [`set_lenient`](Self::set_lenient).
     pub(crate) lenient: bool,
     pub(crate) nested: nest::Nested,
@@ -389,14 +394,32 @@ impl Draft {
 
     /// Makes a node wait for one more object.
     pub fn add_after(&mut self, node: NodeId, object: ObjectId) {
+        let ports = self.ports_of(node);
+        let end = ports.inputs.len() + ports.outputs.len() + ports.after.len();
+        self.insert_port(node, end, object).after += 1;
+    }
+
+    pub(crate) fn add_input(&mut self, node: NodeId, object: ObjectId) {
+        let end = self.ports_of(node).inputs.len();
+        self.insert_port(node, end, object).inputs += 1;
+    }
+
+    fn add_output(&mut self, node: NodeId, object: ObjectId) {
+        let ports = self.ports_of(node);
+        let end = ports.inputs.len() + ports.outputs.len();
+        self.insert_port(node, end, object).outputs += 1;
+    }
+
+    /// Moves a node's ports to the end of the list, where there is room for one more.
+    fn insert_port(&mut self, node: NodeId, place: usize, object: ObjectId) -> &mut Node {
         let node = &mut self.nodes[node.index()];
         let old = node.all_ports();
         if old.end < self.ports.len() {
             node.first_port = index(self.ports.len());
             self.ports.extend_from_within(old);
         }
-        node.after += 1;
-        self.ports.push(object);
+        self.ports.insert(node.first_port as usize + place, object);
+        node
     }
 
     /// Offers compiled code for up to 32 `nodes`, best listed in dataflow order. See [`Sweep`](crate::sweep::Sweep).
@@ -425,7 +448,7 @@ impl Draft {
 
     /// Ends construction.
     pub fn finish(mut self) -> Arc<Self> {
-        self.resolve_aliases();
+        self.complete();
         Arc::new(self)
     }
 

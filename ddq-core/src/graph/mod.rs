@@ -4,6 +4,7 @@ pub(crate) mod check;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod draft;
 pub(crate) mod hazards;
+pub(crate) mod lower;
 pub(crate) mod optimize;
 pub(crate) mod part;
 #[allow(missing_docs, reason = "exported only by `raw`")]

@@ -148,6 +148,28 @@ impl std::error::Error for Error {
     }
 }
 
+/// A cause and its own causes, as one line.
+pub fn with_sources(cause: &Cause) -> String {
+    // This runs the user's `Display`, whose panic must not unwind the scheduler.
+    catch(|| joined(cause))
+        .unwrap_or_else(|panic| format!("its error could not be worded, because {panic}"))
+}
+
+fn joined(cause: &Cause) -> String {
+    const MOST_SOURCES: usize = 12;
+    let sources =
+        std::iter::successors(cause.source(), |source| source.source()).take(MOST_SOURCES);
+    sources
+        .map(ToString::to_string)
+        .fold(cause.to_string(), |text, source| {
+            if text.contains(&source) {
+                text
+            } else {
+                format!("{text}: {source}")
+            }
+        })
+}
+
 /// Runs the user's code, and turns a panic into a cause.
 #[inline]
 pub fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Cause> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::engine::Elsewhere;
 use crate::graph::part::Part;
 use crate::operator::error::Cause;
-use crate::operator::signal::Signal;
+use crate::operator::signal::{Listening, Signal};
 use crate::operator::value::ValueType;
 
 /// An operator's code, over untyped pointers.
@@ -127,6 +127,54 @@ pub(crate) unsafe fn erase<'a>(kernel: Arc<dyn Kernel + 'a>) -> Arc<dyn Kernel> 
     unsafe { std::mem::transmute(kernel) }
 }
 
+/// The ports of a [`Firing`], which may move between threads.
+#[repr(transparent)]
+pub struct SharedPorts([*mut u8]);
+
+// SAFETY: a pointer does nothing by itself. The values behind ports are `Send`, and `Sync` if they are borrowed.
+unsafe impl Sync for SharedPorts {}
+
+impl SharedPorts {
+    pub(crate) fn new(ports: &[*mut u8]) -> &Self {
+        // SAFETY: the two types have one layout.
+        unsafe { &*(std::ptr::from_ref(ports) as *const Self) }
+    }
+}
+
+impl std::ops::Deref for SharedPorts {
+    type Target = [*mut u8];
+
+    #[inline]
+    fn deref(&self) -> &[*mut u8] {
+        &self.0
+    }
+}
+
+/// Fires an async kernel to the end on this thread, or until the run ends.
+///
+/// # Safety
+/// As for [`Kernel::fire`].
+pub(crate) unsafe fn fire_by_blocking(
+    kernel: &impl Kernel,
+    state: *mut u8,
+    ports: &[*mut u8],
+    context: &mut Context,
+) -> Outcome {
+    use std::task::Poll;
+    let (signal, mut link) = (context.signal.clone(), None);
+    // SAFETY: the future is dropped before this returns.
+    let mut firing = unsafe { kernel.start(state, ports, context) };
+    let outcome = crate::base::task::block_on(std::future::poll_fn(move |task| {
+        let waker = task.waker().clone();
+        link.get_or_insert_with(|| signal.on_end(move |_| waker.wake()));
+        match signal.is_ending() {
+            true => Poll::Ready(None),
+            false => firing.as_mut().poll(task).map(Some),
+        }
+    }));
+    outcome.unwrap_or_else(|| context.fail("the run has ended"))
+}
+
 /// What a firing did. Combine with `|`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outcome(u64);
@@ -152,6 +200,12 @@ impl Outcome {
     pub const fn skip(output: usize) -> Self {
         let last = Self::LAST_SEPARATE_OUTPUT;
         Self(1 << (Self::FLAGS + if output < last { output } else { last }))
+    }
+
+    /// It wrote just these outputs, which can be skipped separately.
+    pub(crate) fn only(written: impl IntoIterator<Item = usize>) -> Self {
+        let bits = written.into_iter().map(|output| Self::skip(output).0);
+        Self(bits.fold(Self::SKIP_ALL.0, |all, bit| all & !bit))
     }
 
     #[inline]
@@ -245,7 +299,17 @@ impl Context {
         }
     }
 
-    /// Whether the run has failed or was cancelled. An operator that blocks should then return.
+    pub(crate) fn signal(&self) -> &Arc<Signal> {
+        &self.signal
+    }
+
+    /// A context for one firing, which can end without the run.
+    pub(crate) fn child(&self) -> (Self, Listening) {
+        let (signal, link) = self.signal.child();
+        (Self::new(signal), link)
+    }
+
+    /// Whether the run has failed or was cancelled, or the firing is past its `timeout`. An operator that blocks should then return.
     pub fn is_ending(&self) -> bool {
         self.signal.is_ending()
     }

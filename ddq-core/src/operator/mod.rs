@@ -5,9 +5,13 @@ pub(crate) mod backlog;
 pub(crate) mod effects;
 pub(crate) mod error;
 pub(crate) mod kernel;
+pub(crate) mod memo;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod origin;
+pub(crate) mod outbox;
+mod room;
 pub(crate) mod signal;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod signature;
+pub(crate) mod supervised;
 pub(crate) mod value;

@@ -1,5 +1,6 @@
 //! How a run learns that it must end, or look up from its work.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -26,6 +27,7 @@ pub(crate) struct Signal {
     error: Mutex<Option<Error>>,
     ended: Condvar,
     on_ending: Option<OnEnding>,
+    listeners: Mutex<Listeners>,
     /// The run's threads, for its operators to see.
     pub(crate) threads: usize,
     /// Set if the run will wait for them.
@@ -79,6 +81,10 @@ impl Signal {
         }
         self.call_attention();
         self.ended.notify_all();
+        let listeners = std::mem::take(&mut lock(&self.listeners).waiting);
+        listeners
+            .into_values()
+            .for_each(|listener| listener(&error));
         if let Some(notify) = &self.on_ending {
             notify(&error);
         }
@@ -113,6 +119,54 @@ impl Signal {
             self.ending.store(true, Ordering::Release);
         }
         !is_over
+    }
+}
+
+/// What is to be called at the end, each under a number of its own.
+#[derive(Default)]
+struct Listeners {
+    count: u64,
+    waiting: BTreeMap<u64, Listener>,
+}
+
+type Listener = Box<dyn FnOnce(&Error) + Send>;
+
+/// Withdraws a listener when it is dropped.
+pub(crate) struct Listening(Arc<Signal>, u64);
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        let _listener = lock(&self.0.listeners).waiting.remove(&self.1);
+    }
+}
+
+impl Signal {
+    /// Calls `listener` when the run ends, or now if it has.
+    pub(crate) fn on_end(
+        self: &Arc<Self>,
+        listener: impl FnOnce(&Error) + Send + 'static,
+    ) -> Listening {
+        // `end` sets the error before it takes the listeners, so one of the two calls this one.
+        let mut listeners = lock(&self.listeners);
+        listeners.count += 1;
+        let number = listeners.count;
+        if let Some(error) = self.error() {
+            drop(listeners);
+            listener(&error);
+        } else {
+            listeners.waiting.insert(number, Box::new(listener));
+        }
+        Listening(self.clone(), number)
+    }
+
+    /// A signal that ends with this one while the link lives, and can end alone.
+    pub(crate) fn child(self: &Arc<Self>) -> (Arc<Self>, Listening) {
+        let child = Arc::new(Self {
+            threads: self.threads,
+            ..Self::default()
+        });
+        let theirs = child.clone();
+        (child, self.on_end(move |error| theirs.end(error.clone())))
     }
 }
 

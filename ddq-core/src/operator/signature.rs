@@ -30,6 +30,10 @@ pub struct Signature {
     pub optional: Option<u64>,
     /// It can return an error.
     pub can_fail: bool,
+    /// Its last output gets its failures, and a firing that fails writes no other.
+    pub catches: bool,
+    /// It can see that its firing should end, so it can have a `timeout`.
+    pub stoppable: bool,
     /// It may emit once when it is starved.
     pub emits_at_end: bool,
     /// That emission is all it ever writes, so its outputs default to constants.
@@ -150,6 +154,8 @@ impl Signature {
         can_skip: false,
         optional: None,
         can_fail: false,
+        catches: false,
+        stoppable: false,
         emits_at_end: false,
         writes_once: false,
         closes: false,

@@ -187,6 +187,15 @@ impl Value {
             .or_else(|| first_of!(i32 u64 u32 usize isize i16 u16 i8 u8))
     }
 
+    /// The value, if it is a number. A bool is 0 or 1, and a `Duration` its seconds.
+    pub(crate) fn as_number(&self, ty: &ValueType) -> Option<f64> {
+        (self.as_integer(ty).map(|whole| whole as f64))
+            .or_else(|| self.get(ty))
+            .or_else(|| self.get::<f32>(ty).map(f64::from))
+            .or_else(|| self.get::<bool>(ty).map(f64::from))
+            .or_else(|| Some(self.get::<std::time::Duration>(ty)?.as_secs_f64()))
+    }
+
     /// The value, if it is a `String`.
     pub(crate) fn as_text(&self, ty: &ValueType) -> Option<&str> {
         // SAFETY: a draft keeps each value with its type.

@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use super::{
-    Body, Borrows, Connects, Graph, IntoOp, Invariant, Placed, Shape, Terminals, Yields, value_type,
+    Body, Borrows, Connects, Graph, IntoOp, Invariant, MemoInputs, MemoResults, Placed, Shape,
+    Terminals, Yields, value_type,
 };
-use crate::graph::draft::{Draft, ObjectId, OriginId, Ports, Whence};
+use crate::graph::draft::{Draft, ObjectId, OriginId, Ports, Setting, Whence};
 use crate::graph::rules::Repetition;
-use crate::operator::error::Problem;
+use crate::operator::error::{Error, Problem};
 use crate::operator::origin::Origin;
 use crate::operator::value::{Value, ValueType};
 
@@ -416,6 +418,46 @@ impl Instance<'_> {
     /// Lets an operator without state have up to `capacity` firings under way.
     pub fn capacity(self, capacity: u32) -> Self {
         self.set("capacity", |draft, node| draft.set_capacity(node, capacity))
+    }
+
+    /// With `false`, publishes the results of firings that overlap as they finish.
+    pub fn ordered(self, ordered: bool) -> Self {
+        self.setting("ordered", Setting::Ordered(ordered))
+    }
+
+    /// Tries a firing that fails up to `times` more.
+    pub fn retry(self, times: u32) -> Self {
+        self.setting("retry", Setting::Retry(times))
+    }
+
+    /// Waits this long before the first retry, and twice as long before each later one, up to 64 times as long.
+    pub fn backoff(self, wait: Duration) -> Self {
+        self.setting("backoff", Setting::Backoff(wait))
+    }
+
+    /// Fails an attempt that takes longer than this. The operator must be async or a call, or take
+    /// a [`Context`](crate::Context).
+    pub fn timeout(self, limit: Duration) -> Self {
+        self.setting("timeout", Setting::Timeout(limit))
+    }
+
+    /// Sends its failures to `object`, and lets the run go on.
+    pub fn error(self, object: Object<Error>) -> Self {
+        let object = self.wires.own(object);
+        self.setting("error", Setting::Error(object))
+    }
+
+    /// Has a call fire once for equal inputs within a run. `I` and `O` are the types of its inputs
+    /// and results, as in `memo::<(String, u32), (u64,)>()`.
+    pub fn memo<I: MemoInputs, O: MemoResults>(self) -> Self {
+        self.set("memo", |draft, node| {
+            draft.set(node, Setting::Memo(true));
+            draft.add_memo_types(node, &[I::types(), O::types()].concat());
+        })
+    }
+
+    fn setting(self, property: &str, setting: Setting) -> Self {
+        self.set(property, |draft, node| draft.set(node, setting))
     }
 
     /// Gives it only the part `index` of `count` equal parts of its `&mut [T]` port. Operators whose

@@ -67,6 +67,7 @@ pub fn emit(model: &Model) -> TokenStream {
     let literals = (0..model.objects.len()).map(|number| literal(model, number));
     let (verdicts, (typed, detected)) = (verdicts(model), types(model));
     let regions = fuse::emit(model);
+    let memos = (model.operators.iter()).map(|operator| memo(model, operator));
     quote_spanned! {Span::mixed_site()=>
         let ends = __ddq::Ends::NEW;
         if false {
@@ -83,6 +84,7 @@ pub fn emit(model: &Model) -> TokenStream {
             #typed
             #regions
             #(#literals)*
+            #(#memos)*
             #detected
             // SAFETY: the shape and these statements are written from one model.
             unsafe { wiring.finish(ends) }
@@ -272,7 +274,7 @@ fn properties(model: &Model, number: usize) -> TokenStream {
         return TokenStream::new();
     }
     let unknown = operator.flat.properties.iter().filter(|property| {
-        let mut known = ddq_syntax::effects::PROPERTIES.iter();
+        let mut known = (ddq_syntax::effects::PROPERTIES.iter()).chain(&ddq_syntax::POLICY);
         let is_known = known.any(|name| *name == &*property.name);
         // An included file may keep properties of its own.
         let is_here = model.places.in_file(property.span).is_none();
@@ -327,6 +329,10 @@ fn pair(model: &Model, number: usize, index: usize) -> Option<TokenStream> {
             let (body, port) = (body_variable(body, at), respan(quote!(#number, #index), at));
             quote_spanned!(at=> #body.named::<{ __DDQ_SHAPE.locate(#port) }>())
         }
+        (Runs::File(_), At::Named("error", None)) => {
+            let object = object_variable(port.object, at);
+            return Some(quote_spanned!(at=> __ddq::Wire::<::ddq_core::Error>::NEW.takes(#object)));
+        }
         (Runs::File(graph), At::Position(side, index)) => {
             let callee = &model.flat.graphs[graph];
             let end = match side {
@@ -370,6 +376,30 @@ fn fit(model: &Model, operator: &Operator, port: &Port, pair: TokenStream) -> To
         impl<Found, Expected> Check<Found, Expected> for __ddq::Pair<Found, Expected> {}
         #pair.check();
     }}
+}
+
+/// Demands of the ports of a `memo` call that they can be compared and cloned.
+fn memo(model: &Model, operator: &Operator) -> TokenStream {
+    let asks = |port: &Port| {
+        let literal = model.objects[port.object].flat.literal.as_ref();
+        matches!(port.at, At::Named("memo", None))
+            && literal.is_some_and(|it| it.value.to_real() != Some(0.0))
+    };
+    if !operator.flat.called || !operator.ports.iter().any(asks) {
+        return TokenStream::new();
+    }
+    let demand = |port: &Port| {
+        let at = model.places.at(port.span);
+        let object = object_variable(port.object, at);
+        let (At::Position(side, _) | At::Named(_, Some(side))) = port.at else {
+            return None;
+        };
+        Some(match side {
+            Side::Input => quote_spanned!(at=> wiring.memo_input(#object);),
+            Side::Output => quote_spanned!(at=> wiring.memo_result(#object);),
+        })
+    };
+    operator.ports.iter().filter_map(demand).collect()
 }
 
 /// Has a literal take its object's type, or its natural one if nothing else gives it a type.

@@ -23,12 +23,6 @@ pub fn free(item: &ItemFn) -> syn::Result<()> {
 /// What holds for any function, a named graph included.
 pub fn item(item: &ItemFn, errors: &mut Errors) {
     let signature = &item.sig;
-    if let Some(word) = signature.asyncness {
-        errors.at(
-            word,
-            "an operator cannot be `async`; declare it `blocking`, and wait inside it",
-        );
-    }
     if let Some(word) = signature.unsafety {
         errors.at(word, "an operator cannot be `unsafe`, since any graph may fire it; use an `unsafe` block inside it");
     }
@@ -37,6 +31,7 @@ pub fn item(item: &ItemFn, errors: &mut Errors) {
 pub fn function(function: &Function, attribute: &Attribute, errors: &mut Errors) {
     ports(function, attribute, errors);
     generator(function, errors);
+    asynchronous(function, attribute, errors);
     fold(function, attribute, errors);
     at_end(function, attribute, errors);
     lives(function, attribute, errors);
@@ -158,6 +153,22 @@ fn generator(function: &Function, errors: &mut Errors) {
                 "a generator outlives the firing that starts it, so it cannot keep this borrow; \
                 if the iterator does not use it, add `+ use<>` to its type",
             );
+        }
+    }
+}
+
+fn asynchronous(function: &Function, attribute: &Attribute, errors: &mut Errors) {
+    if !function.is_async() {
+        return;
+    }
+    let combine = attribute.combine.as_ref().map(|(word, _)| word);
+    let options = [&attribute.blocking, &attribute.foldable, &attribute.selects];
+    for word in options.into_iter().flatten().chain(combine) {
+        errors.at(word, format!("an async operator cannot have `{word}`"));
+    }
+    for parameter in &function.parameters {
+        if parameter.role.is_output() || parameter.role == Role::Scratch {
+            errors.at(parameter.written, "an async firing may be dropped at any `await`, so its only `&mut` parameters are `#[state]`; take a value and return one");
         }
     }
 }

@@ -48,7 +48,7 @@ impl Written {
         let (options, mut expr) = parser.parse2(code.clone()).ok()?;
         loop {
             expr = match expr {
-                Expr::Closure(closure) if closure.asyncness.is_none() => {
+                Expr::Closure(closure) => {
                     return Some(Self { options, closure });
                 }
                 Expr::Group(group) => *group.expr,
@@ -125,6 +125,7 @@ impl Written {
 
     fn as_function(&self, attribute: &Attribute) -> ItemFn {
         let ExprClosure {
+            asyncness,
             inputs,
             output,
             body,
@@ -144,7 +145,7 @@ impl Written {
             ReturnType::Default => quote!(-> _),
             written => quote!(#written),
         };
-        parse_quote_spanned!(body.span()=> fn closure(#(#inputs),*) #output {})
+        parse_quote_spanned!(body.span()=> #asyncness fn closure(#(#inputs),*) #output {})
     }
 
     /// Binds the parameters and runs the body. Only the kernel around this is a `move` closure.
@@ -174,7 +175,13 @@ impl Written {
             block @ Expr::Block(plain) if plain.label.is_none() => block.to_token_stream(),
             other => quote!({ #other }),
         };
-        quote_spanned!(at=> { #(#bindings)* __ddq::call(|| #output #body) })
+        let run = match (&item.sig.asyncness, &output) {
+            (Some(_), ReturnType::Type(_, ty)) => {
+                quote_spanned!(at=> __ddq::returning::<#ty, _>(async #body).await)
+            }
+            _ => quote_spanned!(at=> __ddq::call(|| #output #body)),
+        };
+        quote_spanned!(at=> { #(#bindings)* #run })
     }
 }
 

@@ -159,6 +159,7 @@ pub fn signature(function: &Function, attribute: &Attribute, effects: &TokenStre
             quote!(writes_once),
             attribute.writes_once.is_some() || folds,
         ),
+        (quote!(stoppable), function.has(Role::Context)),
         (quote!(closes), function.closes()),
         (quote!(combines), attribute.combine.is_some()),
         (quote!(selects), attribute.selects.is_some()),
@@ -170,10 +171,11 @@ pub fn signature(function: &Function, attribute: &Attribute, effects: &TokenStre
     let many = function.has(Role::Many).then(
         || quote!(more_inputs: ::core::option::Option::Some(::ddq_core::raw::Access::Borrow),),
     );
-    let blocking = attribute
-        .blocking
-        .as_ref()
-        .map(|_| quote!(placement: ::ddq_core::raw::Placement::Blocking,));
+    let placement = match &attribute.blocking {
+        _ if function.is_async() => Some(quote!(placement: ::ddq_core::raw::Placement::Async,)),
+        Some(_) => Some(quote!(placement: ::ddq_core::raw::Placement::Blocking,)),
+        None => None,
+    };
     let divisible = (function.divisible()).map(|output| quote!(divisible: 1 << #output,));
     let optional_inputs = function.inputs().filter(|input| input.optional).count();
     let requirements =
@@ -187,7 +189,7 @@ pub fn signature(function: &Function, attribute: &Attribute, effects: &TokenStre
     });
     let graph =
         quote!(requirements: &[#(::ddq_core::raw::Requirement::#requirements),*], #optional);
-    quote!(inputs: &[#(#inputs),*], optional_inputs: #optional_inputs, outputs: &[#(#outputs),*], effects: #effects, #graph #many #blocking #divisible #(#flags: true,)*)
+    quote!(inputs: &[#(#inputs),*], optional_inputs: #optional_inputs, outputs: &[#(#outputs),*], effects: #effects, #graph #many #placement #divisible #(#flags: true,)*)
 }
 
 pub fn input_port(name: &str, access: &TokenStream) -> TokenStream {

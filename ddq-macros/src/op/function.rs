@@ -158,6 +158,11 @@ impl<'a> Function<'a> {
         states.filter_map(|(index, state)| Some((index.into(), state, state.life.as_ref()?)))
     }
 
+    /// Whether its firings are futures.
+    pub fn is_async(&self) -> bool {
+        self.item.sig.asyncness.is_some() || self.returns.is_stream()
+    }
+
     pub fn closes(&self) -> bool {
         self.lives().any(|(.., life)| life.close.is_some())
     }

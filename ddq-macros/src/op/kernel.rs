@@ -48,8 +48,9 @@ pub fn of_function(function: &Function, attribute: &Attribute) -> TokenStream {
         Role::Scratch => (fields.next()).map(|field| quote!(&mut __scratch.#field)),
         _ => Some(argument(index).into_token_stream()),
     });
+    let wait = signature.asyncness.map(|_| quote!(.await));
     let mut code = Code {
-        call: quote!(#name #generics(#(#arguments),*)),
+        call: quote!(#name #generics(#(#arguments),*) #wait),
         at: Span::call_site(),
         hints: Vec::new(),
     };
@@ -85,14 +86,32 @@ pub fn kernel(
     let ending = end.as_ref().map(|_| ending(function, attribute));
     let end = end.unwrap_or_else(|| quote!(__ddq::Outcome::SKIP_ALL));
     let prepare = prepare(function);
+    let begun = begun(function);
+    let mut body = quote_spanned!(code.at=> if !__ended { #fire } else { #begun #end });
+    if function.is_async() {
+        body = quote_spanned! {code.at=> {
+            let __arguments = (__ddq::Arguments::new(__types, __state, __ports, __context), __ended);
+            let __future = async {
+                let (__arguments, __ended) = { __arguments };
+                let (__types, __state, __ports, __context) = __arguments.unpack();
+                #body
+            };
+            unsafe { __ddq::firing(__future) }
+        }};
+    }
     quote_spanned! {code.at=>
         __ddq::Function::<_, (#(#states,)* #iterator), _>::new(
             #types,
             #[inline(always)]
-            move |__types, __state, __ports, __context, __ended| if !__ended { #fire } else { #end },
+            move |__types, __state, __ports, __context, __ended| #body,
         )
         #prepare #ending
     }
+}
+
+/// A statement up to which an async firing runs before `start` returns.
+fn begun(function: &Function) -> Option<TokenStream> {
+    function.is_async().then(|| quote!(__ddq::begun().await;))
 }
 
 /// Where the outputs start among the ports.
@@ -129,7 +148,13 @@ fn fire(function: &Function, code: &Code) -> TokenStream {
     let start = returns.start_can_fail.then_some(finish);
     let kept = (function.parameters.iter().enumerate()).filter(|(_, p)| p.is_kept());
     let kept: Vec<_> = kept.map(|(index, _)| local("kept", index)).collect();
+    let otherwise = begun(function).map(|begun| quote!(else { #begun }));
+    let advance = match returns.is_stream() {
+        true => quote!(__ddq::advance_stream(&mut __state.#slot).await),
+        false => quote!(__ddq::advance(&mut __state.#slot)),
+    };
     let iterator = match item_of(generator) {
+        _ if returns.is_stream() => quote!(__ddq::streaming(__value, (#(#kept,)*))),
         Some(item) if function.is_closure => quote!(__ddq::iterate::<#item, _>(__value)),
         _ if kept.is_empty() => quote!(__value),
         _ => quote!(__ddq::Holding(__value, (#(#kept,)*))),
@@ -140,8 +165,8 @@ fn fire(function: &Function, code: &Code) -> TokenStream {
             let __value = #call;
             #start
             __state.#slot = ::core::option::Option::Some(#iterator);
-        }
-        let ::core::option::Option::Some((__value, __kept)) = __ddq::advance(&mut __state.#slot) else {
+        } #otherwise
+        let ::core::option::Option::Some((__value, __kept)) = #advance else {
             return __ddq::Outcome::SKIP_ALL;
         };
         __kept | { #write }
@@ -212,7 +237,8 @@ fn read(function: &Function, code: &Code) -> TokenStream {
     let makes = function
         .lives()
         .map(|(field, state, life)| make(function, &field, state, life));
-    quote!(#(#takes)* #(#others)* #(#makes)* #(#states)*)
+    let begun = begun(function);
+    quote!(#(#takes)* #begun #(#others)* #(#makes)* #(#states)*)
 }
 
 fn read_inferred(parameter: &Parameter, input: usize, hint: &TokenStream) -> TokenStream {

@@ -46,6 +46,12 @@ fn operator(attribute: TokenStream, item: &syn::ItemFn) -> syn::Result<TokenStre
     let mut errors = Errors::default();
     check::item(item, &mut errors);
     if let Some(graph) = named_graph::read(item, &attribute, &mut errors) {
+        if let Some(word) = item.sig.asyncness {
+            errors.at(
+                word,
+                "a function that makes a graph is not `async`; the operators in it can be",
+            );
+        }
         errors.finish()?;
         return Ok(named_graph::expand(item, &attribute, &graph));
     }

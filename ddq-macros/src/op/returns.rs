@@ -9,7 +9,8 @@ use super::Errors;
 use super::attribute::Attribute;
 use super::types::{arguments_of, bare, check_named, last_segment, type_arguments};
 
-const ITERATORS: [&str; 4] = [
+const GENERATORS: [&str; 5] = [
+    "Stream",
     "Iterator",
     "ExactSizeIterator",
     "DoubleEndedIterator",
@@ -154,6 +155,12 @@ impl Returns {
         (self.generator.as_ref()).is_some_and(|written| !written.bounds.iter().any(lets_go))
     }
 
+    /// Whether it is a generator whose items are awaited.
+    pub fn is_stream(&self) -> bool {
+        let names_stream = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(it) if it.path.segments.last().is_some_and(|it| it.ident == "Stream"));
+        (self.generator.as_ref()).is_some_and(|written| written.bounds.iter().any(names_stream))
+    }
+
     /// Whether nothing at all is written.
     pub fn is_nothing(&self) -> bool {
         self.outputs.is_empty() && self.layers.is_empty() && self.generator.is_none()
@@ -182,7 +189,7 @@ pub fn item_of(written: &TypeImplTrait) -> Option<&Type> {
         };
         match list.args.first()? {
             GenericArgument::AssocType(item)
-                if ITERATORS.iter().any(|name| segment.ident == name) =>
+                if GENERATORS.iter().any(|name| segment.ident == name) =>
             {
                 Some(&item.ty)
             }

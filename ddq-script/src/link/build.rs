@@ -5,9 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use ddq_core::analysis::Timing;
 use ddq_core::raw::rules::Repetition;
-use ddq_core::raw::{self, Callee, CalleeKey, Draft, Origin, Ports, Value};
+use ddq_core::raw::{self, Callee, CalleeKey, Draft, Origin, Ports, Setting, Value};
 use ddq_core::typed::Placed;
-use ddq_syntax::flat::{Expr, Flat, Graph, GraphId, Literal, Name, Object, ObjectId, Port};
+use ddq_syntax::POLICY;
+use ddq_syntax::flat::{
+    Expr, Flat, Graph, GraphId, Literal, Name, Object, ObjectId, Port, Terminal,
+};
 use ddq_syntax::{Diagnostic, FileId, Report, Span, Spanned};
 
 use super::{Bound, Linker, Target, loaders};
@@ -255,12 +258,14 @@ impl Builder<'_> {
             (placed.nodes()).for_each(|node| self.draft.set_optional(node, index, object));
         }
         let [latency, issue] = ["latency", "issue"].map(|name| self.time(bound, name));
+        let policy = self.policy(bound);
         let (once, repeat) = (is_set(operator.once), is_set(operator.repeat));
         let (&Placed::Basic(node) | &Placed::Call(node)) = placed else {
             if let Some(span) = once
                 .or(repeat)
                 .or(operator.capacity.as_ref().map(|capacity| capacity.span))
                 .or(latency.or(issue).map(|(_, span)| span))
+                .or(policy.first().map(|&(_, span)| span))
             {
                 let error =
                     Diagnostic::error("this cannot be set on a Rust composite that is expanded")
@@ -279,28 +284,45 @@ impl Builder<'_> {
         if let Some(capacity) = &operator.capacity {
             self.draft.set_capacity(node, count(capacity));
         }
+        for (setting, _) in policy {
+            self.draft.set(node, setting);
+        }
         if latency.or(issue).is_some() {
             let [latency, issue] = [latency, issue].map(|time| Some(time?.0));
             self.draft.set_timing(node, Timing { latency, issue });
         }
     }
 
+    /// `ordered`, `retry` and their like, each with the place where it is set.
+    fn policy(&mut self, bound: &Bound) -> Vec<(Setting, Span)> {
+        let mut settings = Vec::new();
+        for property in POLICY.iter().filter_map(|name| bound.property(name)) {
+            let literal = self.graph[property.object].literal.as_ref();
+            let is_open = |it: &Terminal| it.object == property.object && self.environment.is_check;
+            let setting = match &*property.name {
+                "error" => Ok(Setting::Error(self.object(property.object))),
+                // A check needs no values for the script's parameters, and each property can be 1.
+                name if literal.is_none()
+                    && self.is_main()
+                    && self.graph.parameters.iter().any(is_open) =>
+                {
+                    Setting::new(name, Some(1.0))
+                }
+                name => Setting::new(name, literal.and_then(|it| it.value.to_real())),
+            };
+            match setting {
+                Ok(setting) => settings.push((setting, property.span)),
+                Err(why) => self
+                    .report
+                    .push(Diagnostic::error(why).label(property.span, "")),
+            }
+        }
+        settings
+    }
+
     /// The property `latency` or `issue`, unless that is the name of a port.
     fn time(&mut self, bound: &Bound, name: &str) -> Option<(f64, Span)> {
-        let property = bound
-            .operator
-            .properties
-            .iter()
-            .find(|it| &*it.name == name)?;
-        if let Target::Code(code) = &bound.target
-            && code
-                .interface()
-                .names
-                .iter()
-                .any(|names| names.contains(&name))
-        {
-            return None;
-        }
+        let property = bound.property(name)?;
         // A parameter that has no value yet is no fault.
         let literal = self.graph[property.object].literal.as_ref()?;
         let time = Timing::check(name, literal.value.to_real());

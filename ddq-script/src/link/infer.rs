@@ -128,6 +128,14 @@ impl Solver<'_> {
                 );
             }
         }
+        for error in bound.iter().filter_map(|bound| bound.property("error")) {
+            let evidence = Evidence {
+                ty: Type::Rust(ValueType::of::<String>()),
+                span: error.span,
+                port: Some(("error".into(), 1)),
+            };
+            self.require(self.variable(index, error.object), evidence);
+        }
         let string = Slot::Is(Type::Rust(ValueType::of::<String>()));
         for side in [1, 0] {
             for Bound {

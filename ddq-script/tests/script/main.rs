@@ -7,6 +7,7 @@ mod cases;
 mod command_line;
 mod docs;
 mod effects;
+mod failures;
 mod families;
 mod faults;
 mod files;

@@ -95,6 +95,18 @@ impl Flattener<'_> {
                     );
                 }
                 _ if edge.declared => {}
+                Key::Name(name) if self.is_policy(edge) => {
+                    let message = format!(
+                        "a composite that is expanded has no `{}`",
+                        self.symbols[name]
+                    );
+                    self.report.push(
+                        Diagnostic::error(message).label(edge.span, "").remedy(
+                            "set it on an operator inside, or call the composite with `:=`",
+                        ),
+                    );
+                    self.excuse_ports(&[*edge]);
+                }
                 Key::Port(side, _) => {
                     self.excuse_ports(&[*edge]);
                     if !counted.contains(&side) {
@@ -127,6 +139,11 @@ impl Flattener<'_> {
             }
         }
         settings
+    }
+
+    fn is_policy(&self, edge: &Edge) -> bool {
+        let name = self.key_name(edge).map_or("", |name| name);
+        crate::POLICY.contains(&name) && edge.side.is_none() && !edge.read
     }
 
     /// Whether it is one of the properties of effects, and not a port or a setting of the file's own.

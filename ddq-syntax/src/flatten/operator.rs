@@ -289,6 +289,7 @@ impl Flattener<'_> {
             let known: Vec<&str> = declared
                 .filter_map(|other| Some(&**self.key_name(other)?))
                 .chain(SETTINGS)
+                .chain(crate::POLICY)
                 .chain(["effects", "parameters", "returns", "finish", "overwrites"])
                 .collect();
             warn_if_misspelt(edge, name, &known, self.report);

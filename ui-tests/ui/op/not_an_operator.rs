@@ -6,7 +6,7 @@ use ddq_core::*;
 struct Blur;
 
 #[ddq_op]
-async fn fetch(url: String) {}
+async fn fetch(page: &mut String) {}
 
 #[ddq_op]
 unsafe fn peek(address: usize) {}

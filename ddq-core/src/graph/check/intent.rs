@@ -31,6 +31,7 @@ pub(super) fn check(graphs: &[Checked]) -> Vec<Problem> {
                 faults.extend(results::endless(graph, &loops));
             }
         }
+        faults.extend(graph.unread_failures());
         if index > 0 {
             results::check_taken(graph, graphs, || &loops, &mut faults);
         }
@@ -39,6 +40,29 @@ pub(super) fn check(graphs: &[Checked]) -> Vec<Problem> {
 }
 
 impl Checked {
+    /// Failures that nothing sees would end in a run that seems to have gone well.
+    fn unread_failures(&self) -> impl Iterator<Item = Problem> {
+        let draft = &*self.draft;
+        let catches = (draft.operators.iter()).any(|operator| operator.signature.catches);
+        let nodes = draft.node_ids().take_while(move |_| catches);
+        nodes
+            .filter(|&node| self.signature(node).catches)
+            .filter_map(move |node| {
+                let error = *draft.ports_of(node).outputs.last()?;
+                let is_read =
+                    !self.links.readers(error).is_empty() || self.objects[error.index()].result;
+                let name = &*draft.object_origin(error).name;
+                (!is_read && !name.is_empty() && !name.starts_with('_')).then(|| {
+                    Problem::new(format!(
+                        "nothing reads `{name}`, so the failures of `{}` would be lost",
+                        draft.node_name(node)
+                    ))
+                    .at(draft.object_origin(error), "they go here")
+                    .help("print them or collect them; to ignore them, write `.error = _`")
+                })
+            })
+    }
+
     fn is_stream(&self, object: ObjectId) -> bool {
         !self.objects[object.index()].constant
     }

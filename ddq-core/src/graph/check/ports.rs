@@ -18,7 +18,10 @@ pub(super) fn check(
     for node in draft.node_ids() {
         if let Some(callee) = callees[draft.nodes[node.index()].operator as usize] {
             let callee = &drafts[callee as usize];
-            faults.extend(draft.mismatch(callee, draft.ports_of(node), draft.node_origin(node)));
+            let mut ports = draft.ports_of(node);
+            let results = ports.outputs.len() - usize::from(draft.signature_of(node).catches);
+            ports.outputs = &ports.outputs[..results];
+            faults.extend(draft.mismatch(callee, ports, draft.node_origin(node)));
         }
         if !is_ordinary(draft, node)
             && let Some(fault) = fault(draft, node)

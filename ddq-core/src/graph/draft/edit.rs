@@ -1,9 +1,7 @@
 //! Changes to the nodes of a graph, most of them the optimiser's.
 
-use std::sync::Mutex;
-
 use super::{Draft, NodeId, ObjectId, Operator, Ports, index};
-use crate::base::sync::lock;
+use crate::base::intern;
 use crate::operator::effects::Effects;
 use crate::operator::error::Problem;
 use crate::operator::origin::Origin;
@@ -79,8 +77,6 @@ impl Draft {
 
     /// Declares that a node's operator is pure. It is a load error if that declares effects.
     pub fn set_pure(&mut self, node: NodeId) {
-        // One signature is leaked for each that the program has, however many graphs it makes.
-        static PURE: Mutex<Vec<&'static Signature>> = Mutex::new(Vec::new());
         let Operator { signature, body } = self.operator_of(node).clone();
         if matches!(body, super::Body::Call(_))
             || !signature.effects.list.is_empty()
@@ -96,12 +92,7 @@ impl Draft {
             effects: Effects::PURE,
             ..*signature
         };
-        let mut known = lock(&PURE);
-        let signature = (known.iter().copied().find(|&it| *it == wanted)).unwrap_or_else(|| {
-            let new = &*Box::leak(Box::new(wanted));
-            known.push(new);
-            new
-        });
+        let signature = intern::one(wanted);
         self.replace_operator(node, Operator { signature, body });
     }
 }

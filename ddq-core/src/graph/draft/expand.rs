@@ -41,6 +41,8 @@ impl Draft {
             self.set_repetition(copy, node.repetition);
             self.set_capacity(copy, node.capacity);
             self.set_ordered(copy, node.ordered);
+            self.policies
+                .extend(inner.policies.get(&id).map(|policy| (copy, policy.clone())));
         }
         self.nested.adopt(&inner.nested, map);
         for &(a, b) in &inner.shares {

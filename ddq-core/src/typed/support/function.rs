@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use crate::operator::error::Cause;
-use crate::operator::kernel::{Context, Kernel, Outcome};
+use crate::operator::kernel::{Context, Firing, Kernel, Outcome, fire_by_blocking};
 use crate::operator::value::ValueType;
 use crate::typed::Shared;
 
@@ -29,7 +29,7 @@ impl<W: Copy, S, F: Copy, P: Copy, E: Copy> Clone for Function<W, S, F, P, E> {
 
 impl<W: Copy, S, F: Copy, P: Copy, E: Copy> Copy for Function<W, S, F, P, E> {}
 
-impl<W, S, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> Outcome> Function<W, S, F> {
+impl<W, S, R: Fired, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> R> Function<W, S, F> {
     /// With this code for [`Kernel::fire`] and [`Kernel::emit`].
     #[inline]
     pub fn new(types: W, fire: F) -> Self {
@@ -74,6 +74,38 @@ impl<W, S, F, P, E> Function<W, S, F, P, E> {
     /// As the body of an operator that keeps what `F` has captured.
     pub fn capturing(self) -> Shared<Self, (F, E)> {
         Shared::new(self)
+    }
+}
+
+/// What the code of a kernel returns: an outcome, or a future of one.
+pub trait Fired {
+    const IS_ASYNC: bool;
+    fn outcome(self) -> Outcome;
+    fn firing<'a>(self) -> Firing<'a>;
+}
+
+impl Fired for Outcome {
+    const IS_ASYNC: bool = false;
+
+    #[inline(always)]
+    fn outcome(self) -> Outcome {
+        self
+    }
+
+    fn firing<'a>(self) -> Firing<'a> {
+        Box::pin(std::future::ready(self))
+    }
+}
+
+impl Fired for Firing<'static> {
+    const IS_ASYNC: bool = true;
+
+    fn outcome(self) -> Outcome {
+        crate::base::task::block_on(self)
+    }
+
+    fn firing<'a>(self) -> Firing<'a> {
+        self
     }
 }
 
@@ -127,16 +159,31 @@ unsafe fn state_of<'a, S>(state: *mut u8) -> &'a mut S {
 }
 
 // SAFETY: the state is an `S` throughout, and the ports are the closures' concern.
-unsafe impl<W, S, F, P, E> Kernel for Function<W, S, F, P, E>
+unsafe impl<W, S, R: Fired, F, P, E> Kernel for Function<W, S, F, P, E>
 where
     W: Copy + Send + Sync,
     S: Default + Send,
-    F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> Outcome + Send + Sync,
+    F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> R + Send + Sync,
     P: Prepare + Send + Sync,
     E: End<S> + Send + Sync,
 {
     #[inline]
     unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
+        // SAFETY: the caller passes this instance's state.
+        unsafe {
+            if R::IS_ASYNC {
+                return fire_by_blocking(self, state, ports, context);
+            }
+            (self.fire)(self.types, state_of(state), ports, context, false).outcome()
+        }
+    }
+
+    unsafe fn start<'a>(
+        &'a self,
+        state: *mut u8,
+        ports: &'a [*mut u8],
+        context: &'a mut Context,
+    ) -> Firing<'a> {
         // SAFETY: the caller passes this instance's state.
         (self.fire)(
             self.types,
@@ -145,6 +192,7 @@ where
             context,
             false,
         )
+        .firing()
     }
 
     fn state_type(&self) -> Option<ValueType> {
@@ -182,7 +230,7 @@ where
 
     unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         // SAFETY: the caller passes this instance's state.
-        (self.fire)(self.types, unsafe { state_of(state) }, ports, context, true)
+        (self.fire)(self.types, unsafe { state_of(state) }, ports, context, true).outcome()
     }
 }
 

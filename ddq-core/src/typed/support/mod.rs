@@ -2,6 +2,7 @@
 
 mod access;
 mod function;
+mod futures;
 mod opaque;
 mod probe;
 mod read_as;
@@ -10,6 +11,7 @@ mod scratch;
 pub use access::*;
 pub use ddq_macros::{an_operator_needs_the_ddq_op_attribute_or_braces, beside};
 pub use function::{Finishes, Function, OperatorError, advance, call, close, fail, iterate, merge};
+pub use futures::{Arguments, advance_stream, begun, firing, returning, streaming};
 pub use inventory;
 pub use opaque::{Opaque, adapt};
 pub use probe::{Probe, Unknown, describe, describe_borrowed, port_types};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Wiring;
 use super::shape::{At, Expr, Index, Initial, Object, Operator, Place, ScopeKind, Site, Source};
-use crate::graph::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports};
+use crate::graph::draft::{Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Setting};
 use crate::graph::rules::Repetition;
 use crate::operator::error::Problem;
 use crate::typed::Placed;
@@ -146,7 +146,7 @@ impl Assembly<'_> {
                     after.extend(self.resolve(port.0)?);
                     continue;
                 }
-                Place::Nowhere => continue,
+                Place::Error | Place::Nowhere => continue,
             };
             list.push((index, self.resolve(port.0)?));
         }
@@ -188,6 +188,7 @@ impl Assembly<'_> {
         }
         self.set_part(operator, &placed)?;
         self.set_purity(operator, &placed)?;
+        self.set_policy(operator, &placed)?;
         self.refuse_results(operator, &placed)?;
         Ok(placed)
     }
@@ -239,6 +240,35 @@ impl Assembly<'_> {
                 );
             }
             _ => return Err(problem(&operator.site, "`pure` must be `TRUE` or `FALSE`")),
+        }
+        Ok(())
+    }
+
+    fn set_policy(&mut self, operator: &Operator, placed: &Placed) -> Fallible<()> {
+        let site = &operator.site;
+        for port in operator.ports {
+            let (name, place) = match (port.1, port.1.place(operator.signature())) {
+                (At::Property(name), Place::Nowhere) if Setting::LITERAL.contains(&name) => {
+                    (name, Place::Nowhere)
+                }
+                (At::Property(name), Place::Error) => (name, Place::Error),
+                _ => continue,
+            };
+            let (&Placed::Basic(node) | &Placed::Call(node)) = placed else {
+                return Err(problem(site, format!("an expanded graph has no `{name}`"))
+                    .help("call it with `:=`, so that it fires as one operator"));
+            };
+            let (object, draft) = (self.resolve(port.0)?[0], &mut self.draft);
+            let number =
+                (draft.value_of(object)).and_then(|it| it.as_number(draft.type_of(object)));
+            let setting = match place {
+                Place::Error => Setting::Error(object),
+                _ => Setting::new(name, number).map_err(|why| problem(site, why))?,
+            };
+            draft.set(node, setting);
+            if name == "memo" {
+                draft.add_memo_types(node, &self.wiring.memo_types);
+            }
         }
         Ok(())
     }

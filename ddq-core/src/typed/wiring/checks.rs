@@ -4,7 +4,7 @@
 
 use super::facts::Facts;
 use super::shape::{At, Operator, Place, Port, Shape, Site};
-use super::types::{NOWHERE, OPTIONAL, OUTPUTS};
+use super::types::{FAILURES, NOWHERE, OPTIONAL, OUTPUTS};
 use crate::graph::rules::Cadence;
 use crate::operator::signature::{Access, Signature};
 
@@ -43,6 +43,7 @@ impl Shape {
             (Place::Input(index), _) if operator.is_optional(index) => return OPTIONAL,
             (Place::Input(index), _) => return index,
             (Place::Output(index), _) => return OUTPUTS + index,
+            (Place::Error, _) => return FAILURES,
             (_, At::NamedInput(name)) => (Side::Input, name),
             (_, At::NamedOutput(name)) => (Side::Output, name),
             _ => return NOWHERE,

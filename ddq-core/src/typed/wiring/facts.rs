@@ -81,7 +81,7 @@ impl<const OPERATORS: usize, const OBJECTS: usize> Facts<OPERATORS, OBJECTS> {
             while let [port, rest @ ..] = ports {
                 let object = &mut self.objects[port.0];
                 object.certain &= signature.is_some() && !operator.in_loop;
-                if let Place::Output(_) = port.1.place(signature) {
+                if let Place::Output(_) | Place::Error = port.1.place(signature) {
                     object.writers += 1;
                 }
                 ports = rest;
@@ -165,7 +165,7 @@ impl<const OPERATORS: usize, const OBJECTS: usize> Facts<OPERATORS, OBJECTS> {
     ) -> bool {
         let (mut ports, mut changed) = (operator.ports, false);
         while let [port, rest @ ..] = ports {
-            if let Place::Output(_) = port.1.place(Some(signature)) {
+            if let Place::Output(_) | Place::Error = port.1.place(Some(signature)) {
                 let (written, object) = (&self.shape.objects[port.0], &mut self.objects[port.0]);
                 if let Some(cadence) = cadence {
                     let (first, once) = (written.first(), cadence.writes_once(signature));

@@ -47,7 +47,9 @@ impl Shape {
             let (list, count, index) = match operator.ports[port].1.place(operator.signature()) {
                 Place::Input(index) => (&mut inputs, &mut input_count, index),
                 Place::Output(index) => (&mut outputs, &mut output_count, index),
-                Place::After | Place::Nowhere => (&mut inputs, &mut input_count, PORTS),
+                Place::After | Place::Error | Place::Nowhere => {
+                    (&mut inputs, &mut input_count, PORTS)
+                }
             };
             if index < PORTS {
                 list[index] = port;

@@ -39,6 +39,7 @@ pub use Option::{None, Some};
 use super::literal::Holds;
 use super::{Body, Borrows, Graph, IntoOp, Op, Placed};
 use crate::graph::draft::{Draft, Ports};
+use crate::operator::memo::Memoable;
 use crate::operator::origin::Origin;
 use crate::operator::value::{Value, ValueType};
 use crate::sweep::Sweep;
@@ -66,6 +67,8 @@ pub struct Wiring<'s> {
     keys: Vec<u8>,
     /// The operators that may be closures, whose outputs must not be a `Result`.
     closures: BTreeSet<usize>,
+    /// The types of the inputs and results of `memo` calls.
+    memo_types: Vec<Memoable>,
     scope: PhantomData<Borrows<'s>>,
 }
 
@@ -117,6 +120,7 @@ impl<'s> Wiring<'s> {
             regions: Vec::new(),
             keys: vec![0; shape.scopes.len()],
             closures: BTreeSet::new(),
+            memo_types: Vec::new(),
             scope: PhantomData,
         }
     }
@@ -148,6 +152,16 @@ impl<'s> Wiring<'s> {
     pub fn entries<I: Entries, O: Entries, K>(&mut self, operator: usize, _: Held<I, O, K>) {
         self.entries
             .insert(operator, [I::type_ids(), O::type_ids()]);
+    }
+
+    #[inline(never)]
+    pub fn memo_input<T: Clone + Eq + std::hash::Hash + Send + Sync>(&mut self, _: Wire<T>) {
+        self.memo_types.push(Memoable::input::<T>());
+    }
+
+    #[inline(never)]
+    pub fn memo_result<T: Clone + Send + Sync>(&mut self, _: Wire<T>) {
+        self.memo_types.push(Memoable::result::<T>());
     }
 
     /// Adds the type of the next object.

@@ -129,6 +129,8 @@ pub(super) enum Place {
     Input(usize),
     Output(usize),
     After,
+    /// The output that `error` adds.
+    Error,
     Nowhere,
 }
 
@@ -202,7 +204,7 @@ impl At {
             (Self::Input(index), _) => return Place::Input(index),
             (Self::Output(index), _) => return Place::Output(index),
             (Self::After, _) => return Place::After,
-            (_, None) => return Place::Nowhere,
+            (_, None) => return self.as_property(),
             (
                 Self::NamedInput(name) | Self::NamedOutput(name) | Self::Property(name),
                 Some(signature),
@@ -222,7 +224,14 @@ impl At {
             }
             index += 1;
         }
-        Place::Nowhere
+        self.as_property()
+    }
+
+    const fn as_property(self) -> Place {
+        match self {
+            Self::Property(name) if same_name(name, "error") => Place::Error,
+            _ => Place::Nowhere,
+        }
     }
 }
 

@@ -247,6 +247,8 @@ pub(super) const OUTPUTS: usize = 16;
 pub(super) const NOWHERE: usize = 2 * OUTPUTS;
 /// The place of an optional input.
 pub(super) const OPTIONAL: usize = NOWHERE + 1;
+/// The place of the property `error`.
+pub(super) const FAILURES: usize = NOWHERE + 2;
 
 macro_rules! has {
     ($n:tt; $(($t:ident $_u:ident $_v:ident $i:tt))*) => {
@@ -290,4 +292,8 @@ impl<I, O, K> Has<NOWHERE> for Held<I, O, K> {
 
 impl<I, O, K> Has<OPTIONAL> for Held<I, O, K> {
     type Entry = String;
+}
+
+impl<I, O, K> Has<FAILURES> for Held<I, O, K> {
+    type Entry = crate::operator::error::Error;
 }

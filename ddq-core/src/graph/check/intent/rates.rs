@@ -62,6 +62,8 @@ enum Choice {
     Condition(ObjectId, bool),
     /// Those that a node writes: to this output, or to all at once.
     Node(NodeId, Option<usize>),
+    /// Those for which a node with `error` fails, or those for which it does not.
+    Failure(NodeId, bool),
 }
 
 #[derive(Clone, Copy)]
@@ -257,9 +259,16 @@ impl Rates<'_> {
     }
 
     /// The clock of an output of `node`, whose inputs have the clock `parent`.
-    fn output(&mut self, node: NodeId, twin: NodeId, output: usize, parent: Clock) -> Clock {
+    fn output(&mut self, node: NodeId, twin: NodeId, output: usize, mut parent: Clock) -> Clock {
         let graph = self.graph;
         let signature = graph.signature(node);
+        if signature.catches {
+            let failed = output + 1 == graph.draft.ports_of(node).outputs.len();
+            parent = self.derive(node, Choice::Failure(twin, failed), parent, false);
+            if failed {
+                return parent;
+            }
+        }
         let above = self.clocks.derivation(parent);
         let is_generated = above.is_some_and(|above| above.is_generated);
         // An operator with state may gather what a generator made of each item into one value again.
@@ -285,6 +294,13 @@ impl Rates<'_> {
             }
             _ => return parent,
         };
+        self.derive(node, choice, parent, may_gather)
+    }
+
+    /// The clock of those items of `parent` that `node` passes on by `choice`.
+    fn derive(&mut self, node: NodeId, choice: Choice, parent: Clock, may_gather: bool) -> Clock {
+        let above = self.clocks.derivation(parent);
+        let is_generated = above.is_some_and(|above| above.is_generated);
         // In a loop, the first skip may be the end of every stream.
         let is_known = !may_gather && self.loops.of(node).is_none();
         let derivation = Derivation {
@@ -292,7 +308,7 @@ impl Rates<'_> {
             node,
             choice,
             level: above.map_or(1, |above| above.level + 1),
-            is_generated: is_generated || signature.generator,
+            is_generated: is_generated || self.graph.signature(node).generator,
         };
         *(self.derived.entry(choice))
             .or_insert_with(|| self.clocks.add(is_known.then_some(derivation)))
@@ -328,6 +344,12 @@ impl Rates<'_> {
                     "skips items",
                     format!(
                         "filter both by one condition: pass `{other}` through the same filter as `{name}`"
+                    ),
+                ),
+                Choice::Failure(..) => (
+                    "sends the items that fail to its `error`",
+                    format!(
+                        "let `{cause}` give `{other}` too with each value, or move both operators into a `:=` call and set `error` on that"
                     ),
                 ),
                 _ if self.graph.signature(node).generator => (

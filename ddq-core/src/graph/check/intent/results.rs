@@ -108,7 +108,8 @@ pub(super) fn omissions(graphs: &[Checked]) -> Vec<Vec<bool>> {
                     Some(callee) => all[callee].get(port) == Some(&true),
                     None => graph.skips(node, port),
                 };
-                omitted[output.index()] = has_one_source(output) && (starves || skips);
+                omitted[output.index()] =
+                    has_one_source(output) && (starves || skips || graph.signature(node).catches);
             }
         }
         all[index] = draft
