@@ -38,7 +38,7 @@ pub struct Signature {
     pub emits_at_end: bool,
     /// That emission is all it ever writes, so its outputs default to constants.
     pub writes_once: bool,
-    /// That last firing closes its state and may fail, so it is due also when the operator is abandoned.
+    /// That last firing closes its state and may fail, so the operator is never abandoned before it.
     pub closes: bool,
     /// It is a fold whose firings write nothing, and whose states [`Kernel::combine`](crate::kernel::Kernel::combine) merges.
     pub combines: bool,

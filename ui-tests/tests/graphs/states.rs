@@ -69,7 +69,7 @@ fn log_below<'a>(
 
 #[test]
 fn a_state_is_made_from_inputs_and_closed_however_the_operator_ends() {
-    for (items, limit, wanted) in [(0..2, 9, 9), (0..200, 2, 9)] {
+    for (items, limit, wanted) in [(0..2, 9, 9), (0..200, 2, 9), (0..200, 2, 1), (0..2, 9, 0)] {
         let saved = Mutex::new(None);
         let graph = ddq! {
             [all] < newop < [items]
@@ -77,7 +77,7 @@ fn a_state_is_made_from_inputs_and_closed_however_the_operator_ends() {
             [y] < log_below < [x { limit } { &saved }]
             [x] < each < [items]
         };
-        assert_eq!(graph.run(items).unwrap(), [0, 1]);
+        assert_eq!(graph.run(items).unwrap(), [0, 1][..2.min(wanted as usize)]);
         assert_eq!(*saved.lock().unwrap(), Some(vec![0, 1]));
     }
 

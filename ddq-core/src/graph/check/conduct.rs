@@ -11,6 +11,7 @@ pub(crate) struct Conduct {
     pub(crate) speculatable: bool,
     pub(crate) terminates: bool,
     pub(crate) can_fail: bool,
+    /// It changes a named resource or closes a state, so it is never abandoned.
     pub(crate) writes_resource: bool,
     /// What it gives has an identity, so one firing cannot stand for two.
     pub(crate) allocates: bool,
@@ -124,7 +125,7 @@ impl Checked {
             speculatable,
             terminates: !effects.may_not_terminate,
             can_fail: signature.can_fail && !is_safe,
-            writes_resource: effects.writes_resource(),
+            writes_resource: effects.writes_resource() || signature.closes,
             allocates: (effects.list.iter()).any(|effect| effect.kind == EffectKind::Allocate),
             reads_memory: (effects.list.iter()).any(|effect| {
                 matches!(
