@@ -120,6 +120,9 @@ impl<'a> Flattener<'a> {
             let object = this.object(*node);
             this.graph.defaults.push((object, default.clone()));
         }
+        this.graph
+            .operators
+            .reserve_exact(expansion.connections.len());
         let (mut composites, mut operator_nodes) = (Vec::new(), Vec::new());
         for node in expansion.nodes.classes() {
             if this.classes[node].is_operator && !this.operator(node) {

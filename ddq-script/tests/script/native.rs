@@ -8,7 +8,7 @@ mod plain;
 mod processors;
 mod protocol;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -43,12 +43,8 @@ fn run(text: &str) -> Outcome {
 }
 
 /// Runs scripts under Valgrind, which adds its own status and report for any leak or error.
-fn under_valgrind(folder: &Folder, scripts: &[&str]) -> Option<Outcome> {
-    if Command::new("valgrind").arg("--version").output().is_err() {
-        eprintln!("skipped: Valgrind is not installed");
-        return None;
-    }
-    Some(outcome(
+fn under_valgrind(folder: &Folder, scripts: &[&str]) -> Outcome {
+    outcome(
         Command::new("valgrind")
             .args([
                 "-q",
@@ -63,7 +59,7 @@ fn under_valgrind(folder: &Folder, scripts: &[&str]) -> Option<Outcome> {
             .args([env!("CARGO_BIN_EXE_ddq-script"), "--threads", "2"])
             .args(scripts)
             .current_dir(folder.path()),
-    ))
+    )
 }
 
 /// The script prints this under every schedule.
@@ -73,13 +69,4 @@ fn always_prints(text: &str, out: &str) {
     for schedule in SCHEDULES {
         folder.run(&[&["main.ddq"], schedule].concat()).prints(out);
     }
-}
-
-/// The path that an environment variable gives, for a test that is skipped without it.
-fn outside(variable: &str) -> Option<PathBuf> {
-    let path = std::env::var_os(variable).map(PathBuf::from);
-    if path.is_none() {
-        eprintln!("skipped: {variable} is not set");
-    }
-    path
 }

@@ -4,15 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ddq_syntax::{Found, Input, Resolver, Wanted};
 
-use crate::program::{SCHEDULES, command, outcome};
-
-fn original() -> Option<PathBuf> {
-    let path = std::env::var_os("DDQ_ORIGINAL").map(PathBuf::from);
-    if path.is_none() {
-        eprintln!("skipped: DDQ_ORIGINAL does not name a checkout of the original");
-    }
-    path
-}
+use crate::program::{SCHEDULES, command, outcome, outside};
 
 /// The lines that a script prints under each schedule. Two printers may interleave, so they are sorted.
 fn sorted_lines(original: &Path, name: &str) -> impl Iterator<Item = Vec<String>> {
@@ -35,16 +27,18 @@ fn sorted_lines(original: &Path, name: &str) -> impl Iterator<Item = Vec<String>
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL"]
 fn arithmetic() {
-    let Some(original) = original() else { return };
+    let original = outside("DDQ_ORIGINAL");
     sorted_lines(&original, "test_int.ddq").for_each(|lines| assert_eq!(lines, ["8"]));
     sorted_lines(&original, "test_real.ddq")
         .for_each(|lines| assert_eq!(lines, ["0.59999999999999998", "1.8221188003905089"]));
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL"]
 fn fibonacci() {
-    let Some(original) = original() else { return };
+    let original = outside("DDQ_ORIGINAL");
     let numbers =
         std::iter::successors(Some((1, 1)), |&(a, b)| Some((b, a + b))).map(|pair| pair.0);
     let expected: Vec<String> = numbers
@@ -103,8 +97,9 @@ impl Resolver for Installed {
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL"]
 fn every_file_parses_and_unifies() {
-    let Some(original) = original() else { return };
+    let original = outside("DDQ_ORIGINAL");
     let scripts: Vec<_> = ["tests", "operators"]
         .iter()
         .flat_map(|folder| scripts_under(&original.join(folder)))

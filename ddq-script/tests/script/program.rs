@@ -167,3 +167,10 @@ pub fn interrupt(child: &mut Child) {
     send(libc::SIGINT, child);
     assert_eq!(wait(child).signal(), Some(libc::SIGINT));
 }
+
+/// The path that an environment variable gives. A test that needs one is marked as ignored.
+pub fn outside(variable: &str) -> PathBuf {
+    let path = std::env::var_os(variable);
+    path.unwrap_or_else(|| panic!("{variable} is not set"))
+        .into()
+}

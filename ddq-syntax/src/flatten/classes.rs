@@ -77,7 +77,7 @@ impl Classes {
         let nodes = &expansion.nodes;
         let mut this = Classes {
             slots: vec![0; nodes.len()],
-            classes: Vec::new(),
+            classes: Vec::with_capacity(nodes.classes().count()),
             excused: FxHashSet::default(),
         };
         for (slot, root) in nodes.classes().enumerate() {

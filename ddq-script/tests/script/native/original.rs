@@ -4,44 +4,41 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use super::outside;
-use crate::program::{Folder, Outcome, command, outcome};
+use crate::program::{Folder, Outcome, command, outcome, outside};
 
 /// A copy of its test scripts, which write into their directory.
-fn scripts() -> Option<Folder> {
-    let files = outside("DDQ_ORIGINAL")?
+fn scripts() -> Folder {
+    let files = outside("DDQ_ORIGINAL")
         .join("tests/script")
         .read_dir()
         .unwrap();
-    Some(
-        files
-            .map(Result::unwrap)
-            .fold(Folder::new(), |folder, file| {
-                folder.file(
-                    file.file_name().to_str().unwrap(),
-                    std::fs::read(file.path()).unwrap(),
-                )
-            }),
-    )
+    files
+        .map(Result::unwrap)
+        .fold(Folder::new(), |folder, file| {
+            folder.file(
+                file.file_name().to_str().unwrap(),
+                std::fs::read(file.path()).unwrap(),
+            )
+        })
 }
 
-fn with_library(folder: &Folder, script: &str) -> Option<Command> {
+fn with_library(folder: &Folder, script: &str) -> Command {
     let mut command = command(&folder.path());
     command
         .arg("-L")
-        .arg(outside("DDQ_ORIGINAL_OPLIB")?)
+        .arg(outside("DDQ_ORIGINAL_OPLIB"))
         .arg(script);
-    Some(command)
+    command
 }
 
-fn run(script: &str) -> Option<Outcome> {
-    Some(outcome(&mut with_library(&scripts()?, script)?))
+fn run(script: &str) -> Outcome {
+    outcome(&mut with_library(&scripts(), script))
 }
 
 /// The first lines of a script that never ends.
-fn head(script: &str, lines: usize) -> Option<Vec<String>> {
-    let folder = scripts()?;
-    let mut child = with_library(&folder, script)?
+fn head(script: &str, lines: usize) -> Vec<String> {
+    let folder = scripts();
+    let mut child = with_library(&folder, script)
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
@@ -49,7 +46,7 @@ fn head(script: &str, lines: usize) -> Option<Vec<String>> {
     let head = out.lines().take(lines).map(Result::unwrap).collect();
     child.kill().unwrap();
     child.wait().unwrap();
-    Some(head)
+    head
 }
 
 fn sorted<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<i32> {
@@ -63,14 +60,11 @@ fn fibonacci() -> impl Iterator<Item = i32> {
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL and DDQ_ORIGINAL_OPLIB"]
 fn scripts_that_end() {
-    let Some(int) = run("test_int.ddq") else {
-        return;
-    };
+    let int = run("test_int.ddq");
     int.prints("8\n");
-    run("test_real.ddq")
-        .unwrap()
-        .prints("0.59999999999999998\n1.8221188003905089\n");
+    run("test_real.ddq").prints("0.59999999999999998\n1.8221188003905089\n");
     for (script, skipped) in [
         ("fib", 4181),
         ("fib_copy", 4181),
@@ -78,7 +72,7 @@ fn scripts_that_end() {
         ("fib_dup_wrap", 0),
         ("fib_dup_wrap_call", 0),
     ] {
-        let outcome = run(&format!("{script}.ddq")).unwrap();
+        let outcome = run(&format!("{script}.ddq"));
         let expected: Vec<_> = fibonacci().take(20).filter(|&n| n != skipped).collect();
         assert_eq!(
             (outcome.status, sorted(outcome.out.lines())),
@@ -89,10 +83,9 @@ fn scripts_that_end() {
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL and DDQ_ORIGINAL_OPLIB"]
 fn scripts_that_never_end() {
-    let Some(numbers) = head("fib_dup.ddq", 30) else {
-        return;
-    };
+    let numbers = head("fib_dup.ddq", 30);
     let expected: Vec<_> = fibonacci().take(26).collect();
     assert_eq!(sorted(numbers.iter().map(String::as_str))[..26], expected);
     std::thread::scope(|scope| {
@@ -102,12 +95,13 @@ fn scripts_that_never_end() {
             ("test_sleep.ddq", &["3", "3"]),
             ("call_init_bug.ddq", &["1000"]),
         ] {
-            scope.spawn(move || assert_eq!(head(script, expected.len()).unwrap(), expected));
+            scope.spawn(move || assert_eq!(head(script, expected.len()), expected));
         }
     });
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL and DDQ_ORIGINAL_OPLIB"]
 fn scripts_that_cannot_run() {
     for (script, reason) in [
         ("test_io.ddq", "std/io/fileread"),
@@ -117,20 +111,18 @@ fn scripts_that_cannot_run() {
         ("add2_simple.ddq", "`i1` has no value"),
         ("wrap.ddq", "`f` is an operator"),
     ] {
-        let Some(outcome) = run(script) else { return };
+        let outcome = run(script);
         outcome.refused(&[reason]);
     }
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL and DDQ_ORIGINAL_OPLIB"]
 fn a_file_is_copied_by_its_operators_and_by_ours() {
-    let Some(folder) = scripts() else { return };
+    let folder = scripts();
     let mut ours = command(&folder.path());
     ours.arg("test_cmd.ddq");
-    for mut command in with_library(&folder, "test_cmd.ddq")
-        .into_iter()
-        .chain([ours])
-    {
+    for mut command in [with_library(&folder, "test_cmd.ddq"), ours] {
         outcome(&mut command).prints("");
         let [from, to] = ["t_a.txt", "t_b.txt"].map(|name| folder.path().join(name));
         assert_eq!(std::fs::read(from).unwrap(), std::fs::read(&to).unwrap());
@@ -139,11 +131,9 @@ fn a_file_is_copied_by_its_operators_and_by_ours() {
 }
 
 #[test]
+#[ignore = "needs DDQ_ORIGINAL and DDQ_ORIGINAL_OPLIB"]
 fn the_chroma_script_passes_the_check() {
-    let (Some(original), Some(library)) = (outside("DDQ_ORIGINAL"), outside("DDQ_ORIGINAL_OPLIB"))
-    else {
-        return;
-    };
+    let (original, library) = (outside("DDQ_ORIGINAL"), outside("DDQ_ORIGINAL_OPLIB"));
     let mut check = command(&original);
     check
         .args(["check", "tests/chroma/test.chroma.ddq", "-L"])

@@ -161,11 +161,10 @@ fn valgrind_finds_nothing() {
         ("strings.ddq", STRINGS),
     ];
     let folder = (scripts.iter()).fold(library(), |folder, (name, text)| folder.file(name, text));
-    if let Some(outcome) = under_valgrind(&folder, &scripts.map(|(name, _)| name)) {
-        outcome.prints(&format!(
-            "2 3 4 5\n4 5 6 7\n5 0 0 7\n{NEGATED}{NEGATED}hi!!hi!"
-        ));
-    }
+    let outcome = under_valgrind(&folder, &scripts.map(|(name, _)| name));
+    outcome.prints(&format!(
+        "2 3 4 5\n4 5 6 7\n5 0 0 7\n{NEGATED}{NEGATED}hi!!hi!"
+    ));
 }
 
 #[test]
@@ -173,10 +172,9 @@ fn valgrind_finds_nothing_when_a_run_fails_midway() {
     let text = "load_so(ops/fail_at_two) < [a] < load_so(ops/replace_row) < [x]
         [x] < load_op(std/int/range) < [0 100]  a = load_type(row)  a.depth = 4
         [_b] < f < [x]  _b = load_type(row)  f = load_so(ops/fill)  f.processor = \"pthread\"";
-    if let Some(outcome) = under_valgrind(&library().file("main.ddq", text), &["main.ddq"]) {
-        outcome.says(1, &["error code 5"]);
-        assert!(!outcome.err.contains("=="), "{}", outcome.err);
-    }
+    let outcome = under_valgrind(&library().file("main.ddq", text), &["main.ddq"]);
+    outcome.says(1, &["error code 5"]);
+    assert!(!outcome.err.contains("=="), "{}", outcome.err);
 }
 
 const ONE_TO_FOUR: &str = "[x] < load_op(std/int/range) < [1 5]  last := load_op(std/last)";
@@ -281,4 +279,30 @@ fn a_parameter_has_the_type_of_its_default() {
 fn appending_to_an_empty_buffer_is_done() {
     let text = r#"load_builtin(obj_print) < [m] < load_builtin(strcat2obj) < ["a"]  m = load_type(std/mem)"#;
     always_prints(text, "a");
+}
+
+/// The shape of the original's library: types and operators are files, with `newop.f` and built-ins.
+#[test]
+fn the_conventions_of_the_original() {
+    let int = "newtype.new = load_builtin(new_int)  newtype.del = load_builtin(del_int)
+        newtype.ser = load_builtin(op_ser_int)  newtype.deser = load_builtin(op_deser_int)";
+    let unary = |function| {
+        format!(
+            "[load_type(std/int)] < newop < [load_type(std/int)]  newop.f = load_so(ops/{function})  newop.processor = \"direct\""
+        )
+    };
+    let main = "op = load_op(std/int/twice)  op<1 = x  y = 1<op
+        [x] < load_op(std/int/until) < [i] < load_op(std/int/range) < [1 9]
+        f := load_op(wrapped)  f.processor = \"call\"  load_op(std/int/print) < [z] < f < [y]";
+    library()
+        .file("oplib/std/int.ddq", int)
+        .file("oplib/std/int/twice.ddq", unary("twice"))
+        .file("oplib/std/int/until.ddq", unary("until_two"))
+        .file(
+            "wrapped.ddq",
+            "newop<1 = newop.x  [1<newop] < load_op(std/int/twice) < [newop.x]",
+        )
+        .file("main.ddq", main)
+        .run(&["-L", "oplib", "main.ddq"])
+        .prints("4\n8\n");
 }
