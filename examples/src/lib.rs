@@ -8,6 +8,7 @@
 pub mod cholesky;
 pub mod gzip;
 pub mod lqcd;
+pub mod make;
 pub mod search;
 
 use std::error::Error;

@@ -4,6 +4,8 @@
 mod cholesky;
 mod gzip;
 mod lqcd;
+#[cfg(unix)]
+mod make;
 mod nersc;
 mod search;
 
