@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ddq_core::Context;
@@ -18,9 +19,12 @@ pub(super) struct FormulaCode {
     pub formula: Formula,
     interface: Interface,
     signature: &'static Signature,
-    /// The kernel for each list of types of the inputs and the output, shared by the instances.
-    made: RefCell<HashMap<Vec<formula::Type>, Arc<dyn Kernel>>>,
+    made: Rc<Kernels>,
 }
+
+/// The kernel for each list of types of the inputs and the output. All formulas with one text share
+/// these, which is how the graph's checks and passes know them to be equal.
+pub(super) type Kernels = RefCell<HashMap<Vec<formula::Type>, Arc<dyn Kernel>>>;
 
 impl Type {
     /// The type of a formula's values.
@@ -42,7 +46,7 @@ impl Type {
 }
 
 impl FormulaCode {
-    pub fn new(formula: Formula, title: &str) -> Self {
+    pub fn new(formula: Formula, title: &str, made: Rc<Kernels>) -> Self {
         let names: Vec<_> = formula
             .ports
             .iter()
@@ -73,7 +77,7 @@ impl FormulaCode {
             formula,
             interface,
             signature,
-            made: RefCell::default(),
+            made,
         }
     }
 }

@@ -9,7 +9,7 @@ use ddq_syntax::formula::{self, Formula};
 use ddq_syntax::{Diagnostic, Report, Span};
 
 use super::Linker;
-use super::formula::FormulaCode;
+use super::formula::{FormulaCode, Kernels};
 use crate::code::{Code, Registered, Type};
 use crate::dylib::CType;
 use crate::environment::{Environment, refusal};
@@ -22,6 +22,7 @@ pub(super) struct Loaders<'a> {
     registered: HashMap<Name, Option<Rc<dyn Code>>>,
     /// By their place, which all turns of a loop share.
     formulas: HashMap<Span, Rc<FormulaCode>>,
+    formula_kernels: HashMap<Name, Rc<Kernels>>,
 }
 
 impl<'a> Loaders<'a> {
@@ -30,6 +31,7 @@ impl<'a> Loaders<'a> {
             linker,
             registered: HashMap::new(),
             formulas: HashMap::new(),
+            formula_kernels: HashMap::new(),
         }
     }
 
@@ -87,7 +89,12 @@ impl<'a> Loaders<'a> {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let formula = Formula::new(load, self.linker.environment.sources)?;
-                new.insert(Rc::new(FormulaCode::new(formula, &load.path)))
+                let kernels = self.formula_kernels.entry(load.path.clone()).or_default();
+                new.insert(Rc::new(FormulaCode::new(
+                    formula,
+                    &load.path,
+                    kernels.clone(),
+                )))
             }
         };
         code.formula.check_order(operator, graph)?;

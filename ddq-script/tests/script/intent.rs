@@ -58,6 +58,14 @@ fn streams_of_different_rates_may_not_meet_again() {
 }
 
 #[test]
+fn results_in_any_order_may_not_meet_their_items_again() {
+    script(
+        "f = load_op(std/int/mul)  f.ordered = FALSE  [y] < f < [x x]  print < [d] < sub < [y x]",
+    )
+    .refused(&["gives its results in any order"]);
+}
+
+#[test]
 fn streams_that_keep_step_may() {
     for (text, out) in [
         (
@@ -93,6 +101,11 @@ fn streams_that_keep_step_may() {
             "0 0 0 0 0 0 0",
         ),
         ("[y] < take < [x 2]  print < [d] < add < [y x]", "0 2"),
+        (
+            "[y] < filter < [k x]  [k] < load_expr(\"x > 4\") < [x]  [z] < filter < [l x]  [l] < load_expr(\"x > 4\") < [x]
+                print < [d] < add < [y z]",
+            "10 12",
+        ),
         // By position, on purpose.
         (
             "[y] < filter < [keep x]  x.depth = 8  print < [d] < sub < [y x]",
@@ -123,6 +136,8 @@ fn streams_that_keep_step_may() {
 
 #[test]
 fn a_stream_may_not_wait_for_its_own_end() {
+    script("print < [d] < sub < [y x]  [y] < load_op(std/sort) < [x]")
+        .refused(&["`std/int/sub` needs `y` for its first item"]);
     for text in [
         "[n] < last < [x]  print < [d] < div < [x n]",
         "[n] < last < [y] < filter < [keep x]  [m] < add < [n 1]  print < [d] < div < [x m]",

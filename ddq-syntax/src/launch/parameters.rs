@@ -145,7 +145,11 @@ pub(super) fn parameter(text: &str) -> Result<Parameter, String> {
         Some(_) if has("const") || has("constant") => Passing::Read,
         Some(_) => Passing::Write,
     };
-    let type_words: Vec<_> = (pointee.iter().copied().filter(|word| !is_qualifier(word))).collect();
+    let mut type_words: Vec<_> =
+        (pointee.iter().copied().filter(|word| !is_qualifier(word))).collect();
+    if let [.., "long" | "short", "int"] = type_words[..] {
+        type_words.pop();
+    }
     let type_name = match type_words[..] {
         ["unsigned"] => "uint".to_owned(),
         ["long", "long"] => "long".to_owned(),

@@ -44,7 +44,7 @@ fn arguments_beyond_the_registers() {
         "-1 2.5 -3 4.5 -5 6.5 -7 8.5 4000000000 10.5 11 12.5 13 14.5 15 16.5 17 18.5 19 20.5 -21";
     let text = format!(
         r#"f = load_so(ops/digits)  f.returns = "double"  load_op(std/real/print) < [t] < f < [{values}]
-        f.parameters = "signed char a, double b, short c, float d, int e, double f, long g, double h, unsigned i,
+        f.parameters = "signed char a, double b, short c, float d, int e, double f, long int g, double h, unsigned i,
             double j, int k, double l, int m, double n, int o, double p, int q, float r, int s, double t, int u""#
     );
     run(&text).prints(&format!("{values}\n20.5\n"));

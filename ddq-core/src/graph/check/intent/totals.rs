@@ -54,16 +54,35 @@ pub(super) fn check(graph: &Checked) -> Option<Problem> {
         .iter()
         .find(|wait| groups[wait.reader.index()] == groups[total.writer.index()])?;
     let stream = draft.object_name(graph.streams(total.writer).next()?);
-    let (reader, constant) = (
-        draft.node_name(held.reader),
-        draft.object_name(held.constant),
-    );
+    let (node, needed) = meeting(graph, held).unwrap_or((held.reader, held.constant));
+    let (reader, constant) = (draft.node_name(node), draft.object_name(needed));
     Some(
         Problem::new(format!("`{reader}` needs `{constant}` for its first item, but `{constant}` is known only when `{stream}` has ended"))
-            .at(draft.node_origin(held.reader), "this holds up the stream while it waits")
+            .at(draft.node_origin(node), "this holds up the stream while it waits")
             .at(draft.node_origin(total.writer), format!("`{}` waits for the end of `{stream}`", draft.node_name(total.writer)))
             .help(format!("make the stream twice, with a source of its own for `{reader}`")),
     )
+}
+
+/// If the wait is a source's, the first node at which its stream meets another, and that input.
+fn meeting(graph: &Checked, wait: &Wait) -> Option<(NodeId, ObjectId)> {
+    if graph.streams(wait.reader).next().is_some() {
+        return None;
+    }
+    // Until streams meet, each node has one way that leads to it.
+    let mut pending = vec![wait.reader];
+    for _ in graph.draft.node_ids() {
+        let outputs = graph.draft.ports_of(pending.pop()?).outputs;
+        for &output in outputs.iter().filter(|&&output| graph.is_stream(output)) {
+            for reader in graph.links.readers(output) {
+                if graph.streams(reader.node).nth(1).is_some() {
+                    return Some((reader.node, output));
+                }
+                pending.push(reader.node);
+            }
+        }
+    }
+    None
 }
 
 /// The sets of nodes that stop together when one of them does not read.
