@@ -80,9 +80,10 @@ impl Function {
                         Err(refuse(format!("{function} is a variable, not a function")))
                     }
                     Ok(_) => Ok(function),
-                    // SAFETY: native code is allowed.
                     Err(problem) => {
-                        Err(searched(problem).suggest(unsafe { function.fortran_name() }))
+                        // SAFETY: native code is allowed.
+                        let meant = unsafe { function.fortran_name() };
+                        Err(searched(problem).suggest(meant))
                     }
                 }
             }

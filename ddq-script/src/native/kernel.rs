@@ -111,10 +111,8 @@ unsafe impl Kernel for CKernel {
         };
         let _turn = (self.host == Host::Direct).then(Turn::take);
         // SAFETY: the outputs are this kernel's.
-        match self
-            .blame
-            .during(|| unsafe { self.call(Some(call), instance, ports, context) })
-        {
+        let finish = || unsafe { self.call(Some(call), instance, ports, context) };
+        match self.blame.during(finish) {
             Ok(OK | DONE) => Outcome::OK,
             Ok(WRITE_PARTIAL) => Outcome::SKIP_ALL,
             Ok(code) => context.fail(format!(
