@@ -52,6 +52,18 @@ fn a_failure_goes_to_its_object_and_names_its_item() {
 }
 
 #[test]
+fn an_item_is_named_after_it_has_passed_through_another_graph() {
+    let trim = ddq! { [y] < newop < [x]  [y] < { |x: String| x.trim().to_owned() } < [x] };
+    let graph = ddq! {
+        [errors] < newop < [texts]
+        [_] < f < [trimmed] < { trim } < [text] < each < [texts]
+        f = load_op(parse)  f.error = e  [errors] < collect < [e]
+    };
+    let errors = graph.run(texts(&["1", " x "])).unwrap();
+    assert!(first_lines(&errors)[0].starts_with(r#"`parse` failed on "x": "#));
+}
+
+#[test]
 fn a_panic_is_a_failure_and_what_it_took_is_dropped_once() {
     let shared = std::sync::Arc::new(());
     let graph = ddq! {

@@ -53,13 +53,15 @@ impl Setting {
     }
 }
 
-/// What a node has been given. Once a draft is finished, only calls have one, and `error` is a port.
+/// What a node has been given. In a finished graph with nothing left to expand, only calls have one.
 #[derive(Clone, Default)]
 pub(crate) struct Policy {
     pub(crate) attempts: Attempts,
     /// Whether `retry` was set, if only to 0.
     has_retry: bool,
+    /// The object of `error`, until that is the node's last output and it `catches`.
     error: Option<ObjectId>,
+    catches: bool,
     pub(crate) memo: bool,
     pub(crate) types: Vec<Memoable>,
 }
@@ -94,15 +96,20 @@ impl Draft {
     /// Completes the connections, and wraps each kernel that has a policy. Calls are left to `lower`,
     /// since it takes their callees to tell how they read their inputs.
     pub(super) fn complete(&mut self) {
-        let policies = std::mem::take(&mut self.policies);
-        for (&node, policy) in &policies {
-            (policy.error.iter()).for_each(|&object| self.add_output(node, object));
+        let mut policies = std::mem::take(&mut self.policies);
+        for (&node, policy) in &mut policies {
+            if let Some(object) = policy.error.take() {
+                self.add_output(node, object);
+                policy.catches = true;
+            }
         }
         self.resolve_aliases();
-        let catches = policies.values().any(|policy| policy.error.is_some());
+        if self.nested.len() > 0 {
+            return self.policies = policies;
+        }
+        let catches = policies.values().any(|policy| policy.catches);
         let items = if catches { self.items() } else { Vec::new() };
-        for (node, mut policy) in policies {
-            let error = policy.error.take();
+        for (node, policy) in policies {
             let mut operator = self.operator_of(node).clone();
             let is_call = matches!(operator.body, Body::Call(_));
             if !policy.attempts.backoff.is_zero() && !policy.has_retry {
@@ -120,10 +127,10 @@ impl Draft {
                 self.refuse(node, "is not a call, so it cannot have `memo`", remedy);
             }
             if !is_call {
-                self.supervise(node, policy.attempts, error.map(|_| &*items));
+                self.supervise(node, policy.attempts, policy.catches.then_some(&items));
                 continue;
             }
-            if error.is_some() {
+            if policy.catches {
                 operator.signature = &CALL_THAT_CATCHES;
                 self.replace_operator(node, operator);
             }

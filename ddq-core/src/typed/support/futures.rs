@@ -12,16 +12,16 @@ use crate::operator::kernel::{Context, Firing, Outcome, SharedPorts};
 
 /// A kernel's arguments, on their way into its future. This is not `Copy`, so the future takes it
 /// by value, while it only borrows what a closure has captured.
-pub struct Arguments<'a, W, S>(W, &'a mut S, &'a SharedPorts, &'a mut Context);
+pub struct Arguments<'s, 'p, 'c, W, S>(W, &'s mut S, &'p SharedPorts, &'c mut Context);
 
-impl<'a, W, S> Arguments<'a, W, S> {
+impl<'s, 'p, 'c, W, S> Arguments<'s, 'p, 'c, W, S> {
     #[inline]
-    pub fn new(types: W, state: &'a mut S, ports: &'a [*mut u8], context: &'a mut Context) -> Self {
+    pub fn new(types: W, state: &'s mut S, ports: &'p [*mut u8], context: &'c mut Context) -> Self {
         Self(types, state, SharedPorts::new(ports), context)
     }
 
     #[inline]
-    pub fn unpack(self) -> (W, &'a mut S, &'a SharedPorts, &'a mut Context) {
+    pub fn unpack(self) -> (W, &'s mut S, &'p SharedPorts, &'c mut Context) {
         (self.0, self.1, self.2, self.3)
     }
 }

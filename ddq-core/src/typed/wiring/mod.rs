@@ -37,7 +37,7 @@ pub use crate::operator::signature::{Access, Fill, Input, Output, Signature};
 pub use Option::{None, Some};
 
 use super::literal::Holds;
-use super::{Body, Borrows, Graph, IntoOp, Op, Placed};
+use super::{Body, Borrows, Graph, IntoOp, MemoInputs, MemoResults, Op, Placed};
 use crate::graph::draft::{Draft, Ports};
 use crate::operator::memo::Memoable;
 use crate::operator::origin::Origin;
@@ -155,13 +155,19 @@ impl<'s> Wiring<'s> {
     }
 
     #[inline(never)]
-    pub fn memo_input<T: Clone + Eq + std::hash::Hash + Send + Sync>(&mut self, _: Wire<T>) {
-        self.memo_types.push(Memoable::input::<T>());
+    pub fn memo_input<T>(&mut self, _: Wire<T>)
+    where
+        (T,): MemoInputs,
+    {
+        self.memo_types.extend(<(T,) as MemoInputs>::types());
     }
 
     #[inline(never)]
-    pub fn memo_result<T: Clone + Send + Sync>(&mut self, _: Wire<T>) {
-        self.memo_types.push(Memoable::result::<T>());
+    pub fn memo_result<T>(&mut self, _: Wire<T>)
+    where
+        (T,): MemoResults,
+    {
+        self.memo_types.extend(<(T,) as MemoResults>::types());
     }
 
     /// Adds the type of the next object.
