@@ -79,12 +79,12 @@ impl Body for Embedded {
 unsafe impl Kernel for Embedded {
     unsafe fn fire(&self, _: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         let launcher = (*self.0).as_ref().expect("a draft with a fault never runs");
-        let launch = launcher.launch();
-        let (inputs, outputs) = ports.split_at(launch.inputs().count());
-        let given = launch.inputs().zip(inputs).map(|(port, &input)| {
+        let (inputs, outputs) = ports.split_at(launcher.inputs().len());
+        let mut given = Few::new();
+        for (port, &input) in launcher.inputs().iter().zip(inputs) {
             // SAFETY: each port has its declared type, and an in-place output is the place of its
             // input or else empty room.
-            unsafe {
+            given.push(unsafe {
                 with_type!(port.scalar, T => match port.output {
                     Some(output) => {
                         let buffer = outputs[output].cast::<Buffer<T>>();
@@ -94,9 +94,9 @@ unsafe impl Kernel for Embedded {
                     None if port.buffer => Given::Read(&*input.cast::<Buffer<T>>()),
                     None => Given::scalar(&input.cast::<T>().read().to_ne_bytes()),
                 })
-            }
-        });
-        match launcher.run(&mut Few::from_iter(given), context) {
+            });
+        }
+        match launcher.run(&mut given, context) {
             Ok(()) => Outcome::OK,
             Err(cause) => context.fail(cause),
         }

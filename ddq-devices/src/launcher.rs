@@ -3,7 +3,7 @@
 use ddq_core::Context;
 use ddq_core::raw::Cause;
 use ddq_ops::buffer::Memory;
-use ddq_syntax::launch::{Launch, Passing, Target};
+use ddq_syntax::launch::{Launch, Passing, Scalar, Target};
 
 use crate::runner::{Argument, Few, File, Runner, Sizes};
 use crate::ventus::Simulated;
@@ -55,9 +55,21 @@ impl Given<'_> {
     }
 }
 
+/// What a firing must know of an input.
+#[derive(Clone, Copy)]
+pub struct Input {
+    /// Its type, or that of its buffer's elements.
+    pub scalar: Scalar,
+    /// Whether it is a buffer.
+    pub buffer: bool,
+    /// The index of its output, if it is changed in place.
+    pub output: Option<usize>,
+}
+
 /// A kernel that is ready to run.
 pub struct Launcher {
     launch: Launch,
+    inputs: Vec<Input>,
     runner: Box<dyn Runner>,
 }
 
@@ -75,12 +87,21 @@ impl Launcher {
             // SAFETY: the contract is the same.
             Target::Cuda => Box::new(unsafe { cuda::load(&launch, file) }?),
         };
-        Ok(Self { launch, runner })
+        let inputs = Vec::from_iter(launch.inputs().map(|port| Input {
+            scalar: port.scalar,
+            buffer: port.buffer,
+            output: port.output,
+        }));
+        Ok(Self {
+            launch,
+            inputs,
+            runner,
+        })
     }
 
-    /// Its declaration.
-    pub fn launch(&self) -> &Launch {
-        &self.launch
+    /// The inputs of its declaration.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
     }
 
     /// Runs it, with one value for each of the declaration's inputs.
@@ -106,6 +127,6 @@ impl Launcher {
                 Given::Write(buffer) => Argument::Write(*buffer),
             });
         }
-        self.runner.run(arguments, sizes, context)
+        self.runner.run(&mut arguments, sizes, context)
     }
 }

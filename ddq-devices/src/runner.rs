@@ -6,7 +6,8 @@ use ddq_ops::buffer::Memory;
 use ddq_syntax::launch::{Launch, SIZES};
 use smallvec::SmallVec;
 
-/// One item for each argument. A launch takes a few microseconds, so allocating would show.
+/// One item for each argument. A launch takes a few microseconds, so allocating would show, and
+/// so would moving this.
 pub type Few<T> = SmallVec<[T; 12]>;
 
 /// One number for each dimension.
@@ -51,7 +52,8 @@ pub(crate) fn options(launch: &Launch) -> Result<&str, String> {
 /// A kernel that is ready to run on its device.
 pub(crate) trait Runner: Send + Sync {
     /// Runs it, or has the run wait for it. There is one argument for each declared parameter, of that kind.
-    fn run(&self, arguments: Few<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause>;
+    fn run(&self, arguments: &mut [Argument], sizes: Sizes, context: &Context)
+    -> Result<(), Cause>;
 }
 
 pub(crate) enum Argument<'a> {

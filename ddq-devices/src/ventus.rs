@@ -9,7 +9,7 @@ use ddq_syntax::launch::Launch;
 use ddq_ventus::{Arg, Grid, Kernel, Options, Program, limits};
 
 use crate::cache::Cache;
-use crate::runner::{Argument, Few, File, Runner, Sizes};
+use crate::runner::{Argument, File, Runner, Sizes};
 
 static PROGRAMS: Cache<(Vec<u8>, bool), Program> = Cache::new();
 
@@ -63,15 +63,20 @@ fn number(
 }
 
 impl Runner for Simulated {
-    fn run(&self, arguments: Few<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause> {
+    fn run(
+        &self,
+        arguments: &mut [Argument],
+        sizes: Sizes,
+        context: &Context,
+    ) -> Result<(), Cause> {
         let grid = match &sizes.local {
             Some(local) => Grid::with_local(&sizes.global, local),
             None => Grid::new(&sizes.global),
         };
-        let arguments = arguments.into_iter().map(|argument| {
+        let arguments = arguments.iter_mut().map(|argument| {
             Ok(match argument {
                 Argument::Value(bytes) => Arg::bytes(bytes),
-                Argument::Local(size) => Arg::local(size),
+                Argument::Local(size) => Arg::local(*size),
                 Argument::Read(buffer) => Arg::read(buffer.bytes()?),
                 Argument::Write(buffer) => Arg::write(buffer.bytes_mut()?),
             })

@@ -269,7 +269,8 @@ impl Driver for Cuda {
         arguments: &[Bound<&Memory>],
         sizes: &Sizes,
     ) -> Result<(), Fault> {
-        let (mut values, mut shared) = (Few::new(), 0);
+        let mut values = Few::new();
+        let mut shared = 0;
         for argument in arguments {
             match *argument {
                 Bound::Value(bytes) => values.push(bytes.as_ptr() as *mut c_void),

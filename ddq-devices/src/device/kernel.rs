@@ -48,10 +48,11 @@ impl<D: Driver> Loaded<D> {
     /// Enqueues it, and gives the command to wait for if the host is too far ahead.
     pub(super) fn enqueue(
         &self,
-        arguments: Few<Argument>,
+        arguments: &mut [Argument],
         sizes: &Sizes,
     ) -> io::Result<(u64, Option<u64>)> {
-        let (mut keys, mut local) = (Few::new(), 0usize);
+        let mut local = 0usize;
+        let mut keys = Few::new();
         let mut bound = Few::new();
         for argument in arguments {
             // The buffers are borrowed throughout, so they keep their copies.
@@ -63,8 +64,8 @@ impl<D: Driver> Loaded<D> {
                     continue;
                 }
                 Argument::Local(size) => {
-                    local = local.saturating_add(size);
-                    bound.push(Bound::Local(size));
+                    local = local.saturating_add(*size);
+                    bound.push(Bound::Local(*size));
                     continue;
                 }
             };
@@ -86,7 +87,12 @@ impl<D: Driver> Loaded<D> {
 }
 
 impl<D: Driver> Runner for Loaded<D> {
-    fn run(&self, arguments: Few<Argument>, sizes: Sizes, context: &Context) -> Result<(), Cause> {
+    fn run(
+        &self,
+        arguments: &mut [Argument],
+        sizes: Sizes,
+        context: &Context,
+    ) -> Result<(), Cause> {
         if sizes.global.contains(&0) {
             return Ok(());
         }

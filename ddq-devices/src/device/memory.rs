@@ -167,19 +167,21 @@ impl<D: Driver> Memory<D> {
         arguments: &[Bound<Operand>],
         sizes: &Sizes,
     ) -> io::Result<u64> {
-        let mut written = 0;
-        let bound = Few::from_iter(arguments.iter().map(|argument| match *argument {
-            Bound::Value(bytes) => Bound::Value(bytes),
-            Bound::Local(size) => Bound::Local(size),
-            Bound::Buffer(Operand { key, is_written }) => {
-                written += self.copies[key].size * usize::from(is_written);
-                Bound::Buffer(self.copies[key].memory())
-            }
-        }));
-        // SAFETY: the caller vouches for the kernel.
-        let launch = |driver: &D| unsafe { driver.launch(kernel, &bound, sizes) };
-        let command = self.timeline.issue("launch the kernel", written, launch)?;
-        drop(bound);
+        let command = {
+            let mut written = 0;
+            let mut bound = Few::new();
+            bound.extend(arguments.iter().map(|argument| match *argument {
+                Bound::Value(bytes) => Bound::Value(bytes),
+                Bound::Local(size) => Bound::Local(size),
+                Bound::Buffer(Operand { key, is_written }) => {
+                    written += self.copies[key].size * usize::from(is_written);
+                    Bound::Buffer(self.copies[key].memory())
+                }
+            }));
+            // SAFETY: the caller vouches for the kernel.
+            let launch = |driver: &D| unsafe { driver.launch(kernel, &bound, sizes) };
+            self.timeline.issue("launch the kernel", written, launch)?
+        };
         for argument in arguments {
             if let Bound::Buffer(operand) = argument {
                 self.copies[operand.key].touch(command, operand.is_written);

@@ -230,7 +230,7 @@ fn kernel(device: &'static Open<Lazy>, name: &str) -> Loaded<Lazy> {
 /// Gives the command to wait for, if the host is too far ahead.
 fn fire(kernel: &Loaded<Lazy>, x: &Buffer<u8>, y: &mut Buffer<u8>) -> std::io::Result<Option<u64>> {
     let (global, local) = (smallvec![x.len().min(y.len()) as u32], None);
-    let arguments = smallvec![Argument::Read(x), Argument::Write(y)];
+    let arguments = &mut [Argument::Read(x), Argument::Write(y)];
     Ok(kernel.enqueue(arguments, &Sizes { global, local })?.1)
 }
 

@@ -83,8 +83,9 @@ impl Processor for Kernels {
     fn load(&self, operator: &Definition) -> Result<Fire, Cause> {
         let launcher = load(self.declaration(operator)?, operator)?;
         Ok(Box::new(move |inputs, outputs, context| {
-            let (mut given, mut outputs) = (Few::new(), outputs.iter_mut());
-            for (port, input) in launcher.launch().inputs().zip(inputs) {
+            let mut given = Few::new();
+            let mut outputs = outputs.iter_mut();
+            for (port, input) in launcher.inputs().iter().zip(inputs) {
                 given.push(
                     with_type!(port.scalar, T => match port.output.and_then(|_| outputs.next()) {
                         Some(output) => Given::Write(output.get_mut::<Buffer<T>>()?),

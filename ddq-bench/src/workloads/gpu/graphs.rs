@@ -40,7 +40,8 @@ macro_rules! turns {
                     [x1] < step < [x k global:n]
                     [k1 again] < next < [k]
                     [k] < load_op(std/filter) < [again k1]
-                    [x result] < load_op(std/branch) < [again x1]
+                    [x last] < load_op(std/branch) < [again x1]
+                    [result] < load_op(std/buffer/fetch) < [last]
                 }
             }
         }
