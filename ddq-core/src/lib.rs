@@ -42,24 +42,17 @@
 #![warn(missing_docs)]
 
 mod base;
-mod engine;
 #[doc(hidden)]
 pub mod export;
-mod failure;
 mod graph;
 pub mod observe;
 mod operator;
 mod options;
 mod plan;
-mod pool;
 mod program;
 #[doc(hidden)]
 pub mod registry;
-#[allow(missing_docs, reason = "exported only by `raw`")]
-mod shake;
-mod spare;
-mod straight;
-mod sweep;
+mod runtime;
 #[doc(hidden)]
 pub mod typed;
 
@@ -67,9 +60,10 @@ pub use ddq_macros::{ddq, ddq_op};
 pub use futures_core::Stream;
 #[doc(inline)]
 pub use observe::analysis;
+pub use operator::cancel::Cancel;
 pub use operator::error::{Error, ErrorKind};
 pub use operator::kernel::{Context, Ending};
-pub use options::{Cancel, Options};
+pub use options::Options;
 #[doc(inline)]
 pub use typed::{
     Arguments, Borrowed, Borrows, Builder, Called, Connects, Fallible, Flow, Graph, Instance,
@@ -86,26 +80,29 @@ pub mod raw {
     #[cfg(ddq_loom)]
     pub use crate::base::timer::model::ring_next_alarm;
     pub use crate::base::union_find::UnionFind;
-    pub use crate::engine::{
-        Arrival, Elsewhere, Idle, Remote, Returned, Trip, next_firing_is_prompt,
-    };
     pub use crate::graph::draft::{
         Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Setting, Whence,
     };
     pub use crate::graph::survey::{Runs, Survey, Surveyed};
+    pub use crate::graph::timing::Timing;
     pub use crate::observe::progress::tally;
     pub use crate::operator::backlog::Backlog;
+    pub use crate::operator::batch::Batch;
     pub use crate::operator::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::operator::error::{Cause, Problem, catch, with_sources};
     pub use crate::operator::kernel::{Firing, Kernel, Outcome};
     pub use crate::operator::origin::{Origin, Text};
+    pub use crate::operator::remote::{
+        Arrival, Elsewhere, Idle, Remote, Returned, Trip, next_firing_is_prompt,
+    };
     pub use crate::operator::signature::{
         Access, Fill, Input, Output, Placement, Requirement, Signature,
     };
+    pub use crate::operator::sweep::{Fused, Sweep, Turn};
     pub use crate::operator::value::{Value, ValueType};
     pub use crate::program::Program;
-    pub use crate::shake::Shake;
-    pub use crate::sweep::{Fused, Sweep, Turn};
+    pub use crate::runtime::Started;
+    pub use crate::runtime::shake::Shake;
 
     /// The rules that need signatures, callable at compile time.
     pub mod rules {

@@ -1,15 +1,17 @@
 //! How a run is set up and stopped from outside.
 
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::base::sync::modelled::{Mutex, lock};
-use crate::engine::Idle;
 use crate::observe::Recorder;
-use crate::operator::error::{Error, ErrorKind};
-use crate::operator::signal::{OnEnding, Signal};
-use crate::shake::Shake;
+use crate::operator::cancel::Cancel;
+use crate::operator::error::Error;
+use crate::operator::remote::Idle;
+use crate::operator::signal::OnEnding;
+use crate::runtime::WhileIdle;
+use crate::runtime::pool::Pool;
+use crate::runtime::shake::Shake;
 
 /// The settings of one run.
 ///
@@ -40,8 +42,6 @@ pub struct Options {
     /// It is part of another run, which is the one to observe.
     pub(crate) is_part: bool,
 }
-
-pub(crate) type WhileIdle = Arc<dyn Fn() -> Idle + Send + Sync>;
 
 impl Options {
     /// The defaults.
@@ -80,7 +80,7 @@ impl Options {
         self
     }
 
-    /// Has `recorder` count and time every firing. Cheap operators then run much more slowly.
+    /// Has `recorder` count and time the firings. That does not change how they are scheduled.
     pub fn record(mut self, recorder: &Recorder) -> Self {
         self.recorder = Some(recorder.clone());
         self
@@ -114,7 +114,7 @@ impl Options {
     /// How many threads a run would fire on.
     #[doc(hidden)]
     pub fn thread_count(&self) -> Result<usize, Error> {
-        crate::pool::Pool::choose(self).map(|pool| pool.threads)
+        Pool::choose(self.threads).map(|pool| pool.threads)
     }
 
     /// The settings for a part of a run, which is not watched from outside.
@@ -149,62 +149,4 @@ impl fmt::Debug for Options {
             .field("timeout", &self.timeout)
             .finish_non_exhaustive()
     }
-}
-
-/// Ends runs from outside. Its clones are the same handle.
-///
-/// ```
-/// use ddq_core::{Cancel, ErrorKind, Options, ddq};
-///
-/// let endless = ddq! { { |_: u64| {} } < [x] < { #[flat_map] || 0.. } };
-/// let handle = Cancel::new();
-/// let options = Options::new().cancel_with(&handle);
-/// std::thread::spawn(move || handle.cancel());
-/// assert_eq!(endless.run_with((), &options).unwrap_err().kind(), ErrorKind::Cancelled);
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<Mutex<Watched>>);
-
-#[derive(Debug, Default)]
-struct Watched {
-    cancelled: bool,
-    runs: Vec<Weak<Signal>>,
-}
-
-impl Cancel {
-    /// A handle that has not been used.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Ends every run that has this handle, now and later. Running firings finish first.
-    pub fn cancel(&self) {
-        let runs = {
-            let mut watched = lock(&self.0);
-            watched.cancelled = true;
-            std::mem::take(&mut watched.runs)
-        };
-        runs.iter()
-            .filter_map(Weak::upgrade)
-            .for_each(|run| run.end(cancelled()));
-    }
-
-    /// Whether [`cancel`](Self::cancel) has been called.
-    pub fn is_cancelled(&self) -> bool {
-        lock(&self.0).cancelled
-    }
-
-    pub(crate) fn watch(&self, run: &Arc<Signal>) {
-        let mut watched = lock(&self.0);
-        if watched.cancelled {
-            drop(watched);
-            return run.end(cancelled());
-        }
-        watched.runs.retain(|run| run.strong_count() > 0);
-        watched.runs.push(Arc::downgrade(run));
-    }
-}
-
-fn cancelled() -> Error {
-    Error::plain(ErrorKind::Cancelled, "the run was cancelled")
 }

@@ -4,26 +4,21 @@ mod nested;
 
 use std::sync::{Arc, OnceLock};
 
-use crate::engine;
 use crate::graph::check::{Checked, check};
 use crate::graph::draft::Draft;
 use crate::graph::optimize::{Notes, optimize};
 use crate::observe::analysis::{Analysis, Machine};
-use crate::observe::{Diagram, Sketch};
+use crate::observe::{Diagram, Progress, Session, Sketch, environment_recorder};
 use crate::operator::error::{Error, Problem};
 use crate::operator::signature::Access;
 use crate::options::Options;
 use crate::plan::Plans;
-use crate::pool::Pool;
-use crate::straight;
+use crate::runtime::pool::Pool;
+use crate::runtime::{self, Settings, Started};
 
 /// A graph and all that it calls, checked once. It runs many times, from many threads.
 pub struct Program {
     graphs: Arc<[Checked]>,
-    /// `None` if the program needs the general scheduler.
-    straight: OnceLock<Option<straight::Plans>>,
-    /// What the passes made of them, if they changed anything.
-    rewritten: OnceLock<Option<Arc<[Checked]>>>,
     notes: OnceLock<Vec<Problem>>,
     as_written: OnceLock<Plans>,
     optimized: OnceLock<Plans>,
@@ -38,8 +33,6 @@ impl Program {
     fn of(graphs: Vec<Checked>) -> Self {
         Self {
             graphs: graphs.into(),
-            straight: OnceLock::new(),
-            rewritten: OnceLock::new(),
             notes: OnceLock::new(),
             as_written: OnceLock::new(),
             optimized: OnceLock::new(),
@@ -72,20 +65,14 @@ impl Program {
     /// The graph as written, and those that it calls, ready to be drawn.
     pub fn diagram(&self) -> Diagram {
         Diagram {
-            sketches: self.sketches(),
+            sketches: Sketch::all(&self.graphs),
         }
     }
 
     /// The bounds that declared costs set on the graph as written.
     pub fn analyze(&self, machine: &Machine) -> Analysis {
-        Analysis::declared(self.sketches().into(), machine).with_notes(self.optimizer_notes())
-    }
-
-    fn sketches(&self) -> Vec<Sketch> {
-        Sketch::all(
-            self.as_written
-                .get_or_init(|| Plans::new(&self.graphs, false)),
-        )
+        Analysis::declared(Sketch::all(&self.graphs).into(), machine)
+            .with_notes(self.optimizer_notes())
     }
 
     /// What each pass of the optimiser does to this program, and why it leaves operators alone.
@@ -97,13 +84,6 @@ impl Program {
         })
     }
 
-    fn optimized_graphs(&self) -> &Arc<[Checked]> {
-        let rewritten = self
-            .rewritten
-            .get_or_init(|| optimize(&self.graphs, &mut Notes::default()).map(Arc::from));
-        rewritten.as_ref().unwrap_or(&self.graphs)
-    }
-
     /// Runs to the end. `ports` has a pointer for each parameter, then one for each result.
     /// The run takes over each argument that is not borrowed, whatever it returns.
     /// It has written every result if it returns `Ok`, and none otherwise.
@@ -112,43 +92,72 @@ impl Program {
     /// Each argument is a value of its parameter's type, or a tagged slice where that is accepted.
     /// A borrowed one is `Sync`. Each result is empty room for its type.
     pub unsafe fn run(&self, ports: &[*mut u8], options: &Options) -> Result<(), Error> {
-        let _progress = crate::observe::Progress::start(options);
-        let pool = Pool::choose(options).inspect_err(|_| {
-            let owned = self
-                .draft()
-                .parameters
-                .iter()
-                .zip(ports)
-                .filter(|(parameter, _)| !parameter.borrowed);
-            // SAFETY: the run has taken these over, and will not start.
-            owned.for_each(|(parameter, &value)| unsafe {
-                self.draft().type_of(parameter.object).drop_in_place(value)
-            });
-        })?;
-        if let Some(plans) = self.straight(options) {
-            // SAFETY: the caller's promise is the one that `run` asks for.
-            return unsafe { straight::run(plans, ports, pool, options) };
+        // SAFETY: the caller's promise is the one that both ask for.
+        unsafe {
+            let (plans, pool, settings, _watchers) = self.set_up(ports, options)?;
+            runtime::run(plans, ports, pool, settings)
         }
-        let plans = match options.as_written {
-            true => self
-                .as_written
-                .get_or_init(|| Plans::new(&self.graphs, false)),
-            false => self
-                .optimized
-                .get_or_init(|| Plans::new(self.optimized_graphs(), true)),
-        };
-        // SAFETY: the caller's promise is the one that `run` asks for.
-        unsafe { engine::run(plans, ports, pool, options) }
     }
 
-    /// The fast path records nothing, so it is only for optimised runs that nobody watches.
-    fn straight(&self, options: &Options) -> Option<&straight::Plans> {
-        if options.as_written || crate::observe::recorder_for(options).is_some() {
-            return None;
+    /// The same as [`run`](Self::run), but it returns at once and takes no thread of its own. Unless it
+    /// gives an error, some worker calls `done` once, when every value and state has been dropped.
+    ///
+    /// # Safety
+    /// As for `run`. The program, the arguments and the results' room stay until `done` is called.
+    pub unsafe fn start(
+        &self,
+        ports: &[*mut u8],
+        options: &Options,
+        done: impl FnOnce(Result<(), Error>) + Send + 'static,
+    ) -> Result<Started, Error> {
+        // SAFETY: the caller's promise is the one that both ask for.
+        unsafe {
+            let (plans, pool, settings, watchers) = self.set_up(ports, options)?;
+            Ok(runtime::start(plans, ports, pool, settings, move |ended| {
+                drop(watchers);
+                done(ended);
+            }))
         }
-        (self
-            .straight
-            .get_or_init(|| straight::Plans::new(self.optimized_graphs())))
-        .as_ref()
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run). If there is an error, it has dropped the arguments.
+    unsafe fn set_up(
+        &self,
+        ports: &[*mut u8],
+        options: &Options,
+    ) -> Result<(&Plans, Pool, Settings, Watchers), Error> {
+        let pool = Pool::choose(options.threads).inspect_err(|_| {
+            let owned = self.draft().parameters.iter().zip(ports);
+            for (parameter, &value) in owned.filter(|(parameter, _)| !parameter.borrowed) {
+                // SAFETY: the run has taken these over, and will not start.
+                unsafe { self.draft().type_of(parameter.object).drop_in_place(value) }
+            }
+        })?;
+        let plans = match options.as_written {
+            true => (self.as_written).get_or_init(|| Plans::new(&self.graphs, false)),
+            false => self.optimized.get_or_init(|| {
+                let rewritten = optimize(&self.graphs, &mut Notes::default()).map(Arc::from);
+                Plans::new(rewritten.as_ref().unwrap_or(&self.graphs), true)
+            }),
+        };
+        let recorder =
+            (options.recorder.as_ref().or_else(environment_recorder)).filter(|_| !options.is_part);
+        let progress = Progress::start(options.progress, recorder);
+        let session =
+            recorder.and_then(|it| it.begin(&plans.checked, options.as_written, pool.threads));
+        let settings = Settings {
+            timeout: options.timeout,
+            cancels: [options.cancel.clone(), options.owner.clone()],
+            on_ending: options.on_ending.clone(),
+            call_depth: options.call_depth_or_default(),
+            shake: options.shake.clone(),
+            observer: session.as_ref().map(Session::observer),
+            while_idle: options.while_idle.clone(),
+        };
+        Ok((plans, pool, settings, (session, progress)))
     }
 }
+
+/// What shows and records a run until it is dropped.
+type Watchers = (Option<Session>, Option<Progress>);

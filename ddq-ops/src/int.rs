@@ -99,7 +99,7 @@ pub fn lessthan(a: i32, b: i32) -> Flow<((),)> {
 }
 
 /// Generates `lo`, `lo + 1` and so on, up to but not including `hi`.
-#[ddq_op(path = "std/int/range", outputs(x), pure)]
+#[ddq_op(path = "std/int/range", outputs(x), pure, foldable)]
 #[inline]
 pub fn range(lo: i32, hi: i32) -> impl Iterator<Item = i32> {
     lo..hi

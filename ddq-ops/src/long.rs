@@ -88,7 +88,7 @@ pub fn print(x: i64) -> io::Result<()> {
 }
 
 /// Generates `lo`, `lo + 1` and so on, up to but not including `hi`.
-#[ddq_op(path = "std/long/range", outputs(x), pure)]
+#[ddq_op(path = "std/long/range", outputs(x), pure, foldable)]
 #[inline]
 pub fn range(lo: i64, hi: i64) -> impl Iterator<Item = i64> {
     lo..hi

@@ -1,5 +1,6 @@
 //! Makes a graph of a [`Spec`] with the builder.
 
+use ddq_core::raw::Problem;
 use ddq_core::{Builder, Object, called};
 
 use crate::TrialGraph;
@@ -77,7 +78,9 @@ pub fn build(spec: &Spec) -> TrialGraph {
             instance.after(numbers[after]);
         }
     }
+    let graph = (graph.finish((t.borrowed(), numbers[0]), numbers[spec.result])).lenient();
+    let notes = graph.program().map_or(&[][..], |it| it.optimizer_notes());
+    let is_broken = |note: &&Problem| note.message.starts_with("a pass was left out");
+    assert_eq!(notes.iter().find(is_broken).map(|note| &note.message), None);
     graph
-        .finish((t.borrowed(), numbers[0]), numbers[spec.result])
-        .lenient()
 }

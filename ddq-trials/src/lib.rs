@@ -166,9 +166,8 @@ impl Case {
         };
         let mut nodes = self.spec.nodes.iter().zip(&self.varies);
         let may_fail = nodes.any(|(node, &varies)| node.kind == Kind::Risky && varies);
-        let got_further = self.end == End::Deadlock && setting.optimize;
         let unlucky = may_fail && [end, self.end].contains(&End::Failed);
-        if !(got_further || unlucky) {
+        if !unlucky {
             assert_eq!(end, self.end, "{}", context());
         }
 

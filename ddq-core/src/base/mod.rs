@@ -1,5 +1,7 @@
 //! Containers and synchronisation that know nothing of graphs.
 
+mod barrier;
+pub(crate) mod biased;
 pub(crate) mod file;
 pub(crate) mod intern;
 pub(crate) mod pages;

@@ -50,6 +50,41 @@ pub(crate) mod modelled {
         mutex.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Takes a lock that is held for a moment. A waiter that sleeps costs the holder a system call.
+    #[inline]
+    pub(crate) fn lock_briefly<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+        for _ in 0..if cfg!(ddq_loom) { 0 } else { 256 } {
+            if let Ok(guard) = mutex.try_lock() {
+                return guard;
+            }
+            (0..2).for_each(|_| std::hint::spin_loop());
+        }
+        lock(mutex)
+    }
+
+    /// Spins until `ready` or for about `patience`, and says which. A model looks only once.
+    #[inline]
+    pub(crate) fn spin_until(patience: std::time::Duration, ready: impl Fn() -> bool) -> bool {
+        if cfg!(ddq_loom) || patience.is_zero() {
+            return ready();
+        }
+        let mut start = None;
+        loop {
+            for _ in 0..32 {
+                if ready() {
+                    return true;
+                }
+                std::hint::spin_loop();
+            }
+            match start.get_or_insert_with(Instant::now).elapsed() {
+                waited if waited > patience => return false,
+                // Whoever has the work may be waiting for this very core.
+                waited if waited.as_micros() > 2 => yield_now(),
+                _ => {}
+            }
+        }
+    }
+
     /// A model must repeat exactly, so in it everything takes long.
     #[cfg(ddq_loom)]
     #[derive(Clone, Copy)]

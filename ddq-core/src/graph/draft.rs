@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use crate::base::pages::make_room;
 use crate::graph::rules::Repetition;
-use crate::observe::analysis::Timing;
+use crate::graph::timing::Timing;
 use crate::operator::error::Problem;
 use crate::operator::kernel::Kernel;
 use crate::operator::origin::{Origin, Text};
 use crate::operator::signature::{Access, Fill, Signature};
+use crate::operator::sweep::Fused;
 use crate::operator::value::{Value, ValueType};
-use crate::sweep::Fused;
 
 mod edit;
 mod expand;
@@ -29,7 +29,7 @@ pub use policy::Setting;
 pub struct ObjectId(pub(crate) u32);
 
 /// An operator instance of one [`Draft`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub(crate) u32);
 
 impl ObjectId {
@@ -46,6 +46,13 @@ impl NodeId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+}
+
+/// What some code of the user's, or some value, belongs to.
+#[derive(Clone, Copy)]
+pub(crate) enum Holder {
+    Object(ObjectId),
+    State(NodeId),
 }
 
 /// An origin that one [`Draft`] has already. Using it again costs no search.
@@ -422,7 +429,7 @@ impl Draft {
         node
     }
 
-    /// Offers compiled code for up to 32 `nodes`, best listed in dataflow order. See [`Sweep`](crate::sweep::Sweep).
+    /// Offers compiled code for up to 32 `nodes`, best listed in dataflow order. See [`Sweep`](crate::operator::sweep::Sweep).
     ///
     /// # Safety
     /// `objects` lists every input and output of `nodes`. In each turn, `code` calls `step` for each

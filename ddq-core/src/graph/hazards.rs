@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::graph::check::{Budget, Checked, Paths};
 use crate::graph::draft::{Draft, NodeId};
-use crate::graph::part::Part;
 use crate::operator::error::Problem;
+use crate::operator::part::Part;
 
 mod uses;
 

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod draft;
+pub(crate) mod flow;
 pub(crate) mod hazards;
 pub(crate) mod lower;
 pub(crate) mod optimize;
@@ -11,3 +12,4 @@ pub(crate) mod part;
 pub(crate) mod rules;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod survey;
+pub(crate) mod timing;

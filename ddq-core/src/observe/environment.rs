@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 use super::Recorder;
 use crate::base::file::check_writable;
 use crate::base::sync::lock;
-use crate::options::Options;
 
 /// Renewals are at least this far apart, and take at most one part in `RENEWAL_SHARE` of the time.
 const RENEWAL: Duration = Duration::from_secs(1);
@@ -35,13 +34,10 @@ unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
 }
 
-/// The recorder of a run. A run that has one must go through the general scheduler.
+/// The recorder of the runs that have none of their own.
 #[inline]
-pub(crate) fn recorder_for(options: &Options) -> Option<&Recorder> {
-    if options.is_part {
-        return None;
-    }
-    (options.recorder.as_ref()).or_else(|| Some(&WISHES.as_ref()?.recorder))
+pub(crate) fn environment_recorder<'a>() -> Option<&'a Recorder> {
+    Some(&WISHES.as_ref()?.recorder)
 }
 
 #[inline]

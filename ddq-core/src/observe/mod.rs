@@ -25,9 +25,8 @@ pub use diagram::Diagram;
 pub use recorder::Recorder;
 pub use recording::Recording;
 
-pub(crate) use environment::recorder_for;
+pub(crate) use environment::environment_recorder;
 pub(crate) use progress::Progress;
-pub(crate) use recorder::Ledger;
-pub(crate) use recording::{End, Recorded, Wait};
+pub(crate) use recorder::Session;
+pub(crate) use recording::Recorded;
 pub(crate) use sketch::{Operator, Sketch};
-pub(crate) use timeline::Lane;

@@ -9,7 +9,6 @@ use super::text::{count, printable};
 use super::{Recorder, environment};
 use crate::base::sync::lock;
 use crate::base::timer;
-use crate::options::Options;
 
 const FIRST_AFTER: Duration = Duration::from_secs(2);
 const EVERY: Duration = Duration::from_millis(500);
@@ -49,12 +48,12 @@ enum Line {
 
 impl Progress {
     #[inline]
-    pub(crate) fn start(options: &Options) -> Option<Self> {
-        (options.progress || environment::wants_progress()).then(|| Self::show(options))?
+    pub(crate) fn start(asked: bool, recorder: Option<&Recorder>) -> Option<Self> {
+        (asked || environment::wants_progress()).then(|| Self::show(recorder))?
     }
 
     #[cold]
-    fn show(options: &Options) -> Option<Self> {
+    fn show(recorder: Option<&Recorder>) -> Option<Self> {
         let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
         if is_dumb || !std::io::stderr().is_terminal() || TAKEN.swap(true, Ordering::Acquire) {
             return None;
@@ -62,7 +61,7 @@ impl Progress {
         lock(&TALLIES).clear();
         let meter = Arc::new(Meter {
             start: Instant::now(),
-            recorder: super::recorder_for(options).map(|it| (it.clone(), it.glance().0)),
+            recorder: recorder.map(|it| (it.clone(), it.glance().0)),
             line: Mutex::new(Line::Blank),
         });
         // Without a clock the run goes on unseen.

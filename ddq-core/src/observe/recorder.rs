@@ -1,6 +1,7 @@
 //! What runs write their figures into.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Instant, SystemTime};
@@ -9,8 +10,10 @@ use super::recording::{Recorded, RecordedGraph, Recording, Tally, Traffic};
 use super::sketch::Sketch;
 use super::timeline::{Lane, Lanes, Span, Timeline};
 use crate::base::sync::lock;
-use crate::graph::draft::Draft;
-use crate::plan::Plans;
+use crate::graph::check::Checked;
+use crate::graph::draft::{Draft, ObjectId};
+use crate::operator::remote::Elsewhere;
+use crate::runtime::observer::{End, Observer, Place, Track, Wait};
 
 /// A recorder takes on no further graph once it has this many, or this many operators.
 const PROGRAMS: usize = 1000;
@@ -45,7 +48,7 @@ struct Shared {
 }
 
 /// The figures of one main graph and those that it calls, over all its runs.
-pub(crate) struct Ledger {
+struct Ledger {
     origin: Instant,
     epoch: SystemTime,
     lanes: Arc<Lanes>,
@@ -68,7 +71,7 @@ struct Page {
 
 /// One run that is being recorded, until this is dropped.
 pub(crate) struct Session {
-    pub(crate) ledger: Arc<Ledger>,
+    ledger: Arc<Ledger>,
     start: u64,
 }
 
@@ -105,8 +108,13 @@ impl Recorder {
 
     /// Starts to record a run, unless the recorder is full.
     #[cold]
-    pub(crate) fn begin(&self, plans: &Plans, as_written: bool, threads: usize) -> Option<Session> {
-        let key = (Arc::downgrade(&plans.graphs[0].draft), as_written);
+    pub(crate) fn begin(
+        &self,
+        graphs: &[Checked],
+        as_written: bool,
+        threads: usize,
+    ) -> Option<Session> {
+        let key = (Arc::downgrade(&graphs[0].draft), as_written);
         let mut ledgers = lock(&self.0.ledgers);
         let known =
             (ledgers.iter()).find(|ledger| ledger.key.0.ptr_eq(&key.0) && ledger.key.1 == key.1);
@@ -119,7 +127,7 @@ impl Recorder {
                     self.0.unrecorded.fetch_add(1, Ordering::Relaxed);
                     return None;
                 }
-                let ledger = Arc::new(Ledger::new(&self.0, key, Sketch::all(plans), first));
+                let ledger = Arc::new(Ledger::new(&self.0, key, Sketch::all(graphs), first));
                 ledgers.push(ledger.clone());
                 ledger
             }
@@ -191,75 +199,14 @@ impl Ledger {
         }
     }
 
-    /// The recorder's time, in nanoseconds.
-    pub(crate) fn now(&self) -> u64 {
-        nanoseconds(self.origin)
-    }
-
-    /// A track for a thread in the pool, or for one outside it.
-    pub(crate) fn lane(&self, outside: bool) -> Lane {
-        self.lanes.take(outside)
-    }
-
     /// Changes an operator's figures.
-    pub(crate) fn tally(&self, graph: usize, operator: usize, change: impl FnOnce(&mut Tally)) {
-        change(&mut lock(&self.graphs[graph].operators[operator]));
+    fn tally(&self, (graph, node): Place, change: impl FnOnce(&mut Tally)) {
+        change(&mut lock(&self.graphs[graph].operators[node.index()]));
     }
 
-    pub(crate) fn count_frame(&self, graph: usize) {
-        self.graphs[graph].frames.fetch_add(1, Ordering::Relaxed);
-    }
-
-    /// Adds how many values each object had in one frame, and how many of them were left unread.
-    pub(crate) fn count_values(&self, graph: usize, values: impl Iterator<Item = (u64, u64)>) {
-        let mut objects = lock(&self.graphs[graph].objects);
-        for (traffic, (written, unread)) in objects.iter_mut().zip(values) {
-            traffic.written += written;
-            traffic.unread += unread;
-        }
-    }
-
-    /// Notes that an operator starts to fire, and returns the time.
-    pub(crate) fn begin_firing(&self, lane: &Lane, graph: usize, operator: usize) -> u64 {
-        let now = self.now();
-        lane.begin((self.graphs[graph].first + operator) as u32, now);
-        now
-    }
-
-    /// Notes the firings that took place since `start`.
-    pub(crate) fn end_firing(
-        &self,
-        lane: &Lane,
-        (graph, operator): (usize, usize),
-        start: u64,
-        firings: u64,
-    ) {
-        let number = (self.graphs[graph].first + operator) as u32;
-        let span = Span::new(number, start, self.now(), firings);
-        lane.end(span);
-        self.tally(graph, operator, |tally| tally.fired(firings, span.busy));
-    }
-
-    /// Notes a firing on another rank, and returns its start. Clocks differ, so it is moved into
-    /// the time for which it was `away`, if need be.
-    pub(crate) fn end_trip(
-        &self,
-        lane: &Lane,
-        (graph, operator): (usize, usize),
-        away: std::ops::Range<u64>,
-        elsewhere: crate::engine::Elsewhere,
-    ) -> u64 {
-        let number = (self.graphs[graph].first + operator) as u32;
-        let length = elsewhere.length.as_nanos() as u64;
-        let since = elsewhere
-            .start
-            .duration_since(self.epoch)
-            .unwrap_or_default();
-        let latest = away.end.saturating_sub(length);
-        let start = (since.as_nanos() as u64).max(away.start).min(latest);
-        lane.end_elsewhere(elsewhere.rank, Span::new(number, start, start + length, 1));
-        self.tally(graph, operator, |tally| tally.fired(1, length));
-        start
+    /// An operator's number in the timeline.
+    fn number(&self, (graph, node): Place) -> u32 {
+        (self.graphs[graph].first + node.index()) as u32
     }
 
     fn read(&self) -> Recorded {
@@ -277,6 +224,70 @@ impl Ledger {
             threads: self.threads.load(Ordering::Relaxed),
             elapsed: ended + under_way.iter().map(|start| now - start).sum::<u64>(),
         }
+    }
+}
+
+impl Observer for Ledger {
+    fn now(&self) -> u64 {
+        nanoseconds(self.origin)
+    }
+
+    fn track(self: Arc<Self>, outside: bool) -> Box<dyn Track> {
+        Box::new((self.lanes.take(outside), self))
+    }
+
+    fn began_frame(&self, graph: usize) {
+        self.graphs[graph].frames.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn fired(&self, place: Place, time: u64) {
+        self.tally(place, |tally| tally.fired(1, time));
+    }
+
+    fn waited(&self, place: Place, wait: Wait, time: u64) {
+        self.tally(place, |tally| tally.waited(wait, time));
+    }
+
+    fn ended(&self, place: Place, end: End) {
+        self.tally(place, |tally| tally.ended(end));
+    }
+
+    fn carried(&self, graph: usize, object: ObjectId, written: u64, unread: u64) {
+        let traffic = &mut lock(&self.graphs[graph].objects)[object.index()];
+        traffic.written += written;
+        traffic.unread += unread;
+    }
+}
+
+impl Track for (Lane, Arc<Ledger>) {
+    fn begin(&self, place: Place) -> u64 {
+        let now = self.1.now();
+        self.0.begin(self.1.number(place), now);
+        now
+    }
+
+    fn end(&self, place: Place, time: Range<u64>, firings: u64) {
+        let span = Span::new(self.1.number(place), time.start, time.end, firings);
+        self.0.end(span);
+        self.1.tally(place, |tally| tally.fired(firings, span.busy));
+    }
+
+    /// Clocks differ, so the firing is moved into the time for which it was away, if need be.
+    fn end_elsewhere(&self, place: Place, away: Range<u64>, elsewhere: Elsewhere) {
+        let length = elsewhere.length.as_nanos() as u64;
+        let since = (elsewhere.start.duration_since(self.1.epoch)).unwrap_or_default();
+        let start = (since.as_nanos() as u64)
+            .max(away.start)
+            .min(away.end.saturating_sub(length));
+        let span = Span::new(self.1.number(place), start, start + length, 1);
+        self.0.end_elsewhere(elsewhere.rank, span);
+        self.1.fired(place, length);
+    }
+}
+
+impl Session {
+    pub(crate) fn observer(&self) -> Arc<dyn Observer> {
+        self.ledger.clone()
     }
 }
 

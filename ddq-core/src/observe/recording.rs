@@ -9,6 +9,7 @@ use super::text::{count, duration};
 use super::timeline::Timeline;
 use super::{report, trace};
 use crate::observe::analysis::Analysis;
+use crate::runtime::observer::{End, Wait};
 
 /// What a [`Recorder`](super::Recorder) had seen at one moment.
 ///
@@ -53,31 +54,6 @@ pub(super) struct Traffic {
     pub(super) written: u64,
     /// By the reader that read fewest.
     pub(super) unread: u64,
-}
-
-/// What keeps an operator from firing. The numbers are those of objects.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Wait {
-    Value(usize),
-    Room(usize),
-    OtherReaders(usize),
-    Storage,
-    Worker,
-    /// A named resource, and then a worker.
-    Resource,
-}
-
-/// How an operator's life in a frame ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum End {
-    Done,
-    WroteConstant,
-    FiredOnce,
-    Starved(usize),
-    Abandoned,
-    LoopEnded,
-    /// The run failed or was stopped first.
-    Live,
 }
 
 impl Recording {

@@ -1,10 +1,10 @@
-//! A planned graph as plain data, with no code and no values, so that it can outlive the graph.
+//! A checked graph as plain data, with no code and no values, so that it can outlive the graph.
 
+use crate::graph::check::{Checked, Loops};
 use crate::graph::draft::{self, ObjectId};
-use crate::observe::analysis::Timing;
+use crate::graph::timing::Timing;
 use crate::operator::origin::{Origin, Text};
 use crate::operator::signature::{Placement, Signature};
-use crate::plan::{Body, Plan, Plans};
 
 pub(crate) struct Sketch {
     /// What its callers call it. The main graph has no name.
@@ -53,27 +53,26 @@ impl Sketch {
     }
 
     /// The main graph, then those that it calls.
-    pub(crate) fn all(plans: &Plans) -> Vec<Self> {
-        let mut sketches: Vec<_> = plans.graphs.iter().map(Self::new).collect();
-        for plan in &plans.graphs {
-            for id in plan.draft.node_ids() {
-                if let (Body::Call(index), draft::Body::Call(callee)) =
-                    (&plan.node(id).body, &plan.draft.operator_of(id).body)
-                {
-                    sketches[*index].name = callee.name.to_string();
+    pub(crate) fn all(graphs: &[Checked]) -> Vec<Self> {
+        let mut sketches: Vec<_> = graphs.iter().map(Self::new).collect();
+        for graph in graphs {
+            for (operator, index) in graph.draft.operators.iter().zip(&graph.callees) {
+                if let (Some(index), draft::Body::Call(callee)) = (index, &operator.body) {
+                    sketches[*index as usize].name = callee.name.to_string();
                 }
             }
         }
         sketches
     }
 
-    fn new(plan: &Plan) -> Self {
-        let draft = &*plan.draft;
+    fn new(graph: &Checked) -> Self {
+        let (draft, loops) = (&*graph.draft, Loops::new(graph));
+        let is_constant = |object: ObjectId| graph.objects[object.index()].constant;
         let operator = |id| {
-            let (node, ports) = (plan.node(id), draft.ports_of(id));
+            let (signature, ports) = (graph.signature(id), draft.ports_of(id));
             let mut origin = draft.node_origin(id).clone();
             if origin.name.is_empty() {
-                origin.name = match (node.signature.name, draft.node_name(id)) {
+                origin.name = match (signature.name, draft.node_name(id)) {
                     (_, "") => "(unnamed)".into(),
                     ("", name) => Text::from(name.to_owned()),
                     (name, _) => name.into(),
@@ -81,31 +80,25 @@ impl Sketch {
             }
             Operator {
                 origin,
-                signature: node.signature,
+                signature,
                 reads: ports.reads().map(ObjectId::index).collect(),
                 inputs: ports.inputs.len(),
                 writes: ports.outputs.iter().map(|object| object.index()).collect(),
-                callee: match node.body {
-                    Body::Call(callee) => Some(callee),
-                    _ => None,
-                },
-                once: node.once,
-                in_loop: node.in_loop,
+                callee: graph.callee(id),
+                once: graph.cadence[id.index()].is_once(),
+                in_loop: loops.of(id).map(|index| index as u32),
                 capacity: draft.nodes[id.index()].capacity,
                 ordered: draft.nodes[id.index()].ordered,
-                reads_stream: ports.reads().any(|object| !plan.object(object).constant),
+                reads_stream: ports.reads().any(|object| !is_constant(object)),
                 timing: Timing::default(),
             }
         };
-        let object = |id| {
-            let facts = plan.object(id);
-            Object {
-                name: draft.object_name(id),
-                ty: facts.ty.name(),
-                constant: facts.constant,
-                has_first_value: draft.value_of(id).is_some(),
-                depth: facts.depth,
-            }
+        let object = |id| Object {
+            name: draft.object_name(id),
+            ty: draft.type_of(id).name(),
+            constant: is_constant(id),
+            has_first_value: draft.value_of(id).is_some(),
+            depth: draft.objects[id.index()].depth,
         };
         let mut sketch = Self {
             name: String::new(),

@@ -4,9 +4,11 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::Elsewhere;
-use crate::graph::part::Part;
+use crate::operator::batch::Batch;
+use crate::operator::cancel::Cancel;
 use crate::operator::error::Cause;
+use crate::operator::part::Part;
+use crate::operator::remote::{Elsewhere, Remote};
 use crate::operator::signal::{Listening, Signal};
 use crate::operator::value::ValueType;
 
@@ -35,6 +37,23 @@ pub unsafe trait Kernel: Send + Sync {
     /// # Safety
     /// `ports` is as the trait describes, and `state` is this instance's, borrowed by nothing else.
     unsafe fn fire(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome;
+
+    /// Fires many times in a row, and returns the last outcome. The default is a loop with
+    /// [`fire`](Self::fire) inlined into it. It may stop early, after one firing at least.
+    ///
+    /// # Safety
+    /// As for `fire`, for each firing that `batch` allows.
+    unsafe fn fire_batch(
+        &self,
+        state: *mut u8,
+        batch: &mut Batch,
+        context: &mut Context,
+    ) -> Outcome {
+        // SAFETY: the batch gives each firing its ports.
+        batch.run(context, |ports: &[*mut u8], context: &mut Context| unsafe {
+            self.fire(state, ports, context)
+        })
+    }
 
     /// Begins a firing of an operator whose placement is `Async`. It takes its `Take` inputs before
     /// it returns, and writes outputs only in the poll that ends it. It may be dropped at any time.
@@ -109,7 +128,7 @@ pub unsafe trait Kernel: Send + Sync {
     }
 
     /// Itself, if its firings are trips.
-    fn remote(&self) -> Option<&dyn crate::engine::Remote> {
+    fn remote(&self) -> Option<&dyn Remote> {
         None
     }
 }
@@ -209,7 +228,7 @@ impl Outcome {
     }
 
     #[inline]
-    const fn has(self, flags: Self) -> bool {
+    pub(crate) const fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
     }
 
@@ -356,8 +375,8 @@ impl Context {
 
     /// A context for firings on behalf of a run in another process. `handle` ends it.
     #[doc(hidden)]
-    pub fn ended_by(handle: &crate::options::Cancel, threads: usize) -> Self {
-        let signal = Signal::new(&crate::options::Options::new(), threads);
+    pub fn ended_by(handle: &Cancel, threads: usize) -> Self {
+        let signal = Signal::new(threads, None);
         handle.watch(&signal);
         Self::new(signal)
     }

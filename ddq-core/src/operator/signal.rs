@@ -1,7 +1,7 @@
 //! How a run learns that it must end, or look up from its work.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,20 +10,28 @@ use crate::base::sync::modelled::atomic::AtomicBool;
 use crate::base::timer;
 use crate::operator::backlog::Backlogs;
 use crate::operator::error::{Error, ErrorKind, discard};
-use crate::options::Options;
 
 pub(crate) type OnEnding = Arc<dyn Fn(&Error) + Send + Sync>;
 
-/// How long cheap work can turn out costly before the scheduler notices.
-pub(crate) const TICK: Duration = Duration::from_millis(1);
+/// Tells whether a run's heart has beaten since some moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Pulse<'a> {
+    beats: &'a AtomicU32,
+    seen: u32,
+}
+
+impl Pulse<'_> {
+    #[inline(always)]
+    pub(crate) fn has_beaten(self) -> bool {
+        self.beats.load(Ordering::Relaxed) != self.seen
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Signal {
     ending: AtomicBool,
-    /// Changes whenever a long stretch of cheap firings should return to the scheduler.
-    pub(crate) attention: AtomicU32,
-    /// How many more ticks will come unless more are asked for.
-    ticks_due: AtomicU8,
+    /// Changes with each heartbeat, and when the run ends.
+    beats: AtomicU32,
     error: Mutex<Option<Error>>,
     ended: Condvar,
     on_ending: Option<OnEnding>,
@@ -35,31 +43,28 @@ pub(crate) struct Signal {
 }
 
 impl Signal {
-    pub(crate) fn new(options: &Options, threads: usize) -> Arc<Self> {
-        let signal = Arc::new(Self {
-            on_ending: options.on_ending.clone(),
+    pub(crate) fn new(threads: usize, on_ending: Option<OnEnding>) -> Arc<Self> {
+        Arc::new(Self {
+            on_ending,
             threads,
             ..Self::default()
+        })
+    }
+
+    /// Ends the run after this long.
+    pub(crate) fn end_after(self: &Arc<Self>, timeout: Duration) {
+        let Some(deadline) = Instant::now().checked_add(timeout) else {
+            return;
+        };
+        let alarm = timer::set(deadline, self, move |signal| {
+            let message = format!("the run took longer than its timeout of {timeout:?}");
+            signal.end(Error::plain(ErrorKind::TimedOut, message));
+            None
         });
-        for cancel in options.cancel.iter().chain(&options.owner) {
-            cancel.watch(&signal);
+        if let Err(cause) = alarm {
+            let message = format!("no thread could be started to watch the timeout: {cause}");
+            self.end(Error::plain(ErrorKind::Limit, message));
         }
-        if let Some(timeout) = options.timeout
-            && let Some(deadline) = Instant::now().checked_add(timeout)
-        {
-            let alarm = timer::set(deadline, &signal, move |signal| {
-                let message = format!("the run took longer than its timeout of {timeout:?}");
-                signal.end(Error::plain(ErrorKind::TimedOut, message));
-                None
-            });
-            if let Err(cause) = alarm {
-                signal.end(Error::plain(
-                    ErrorKind::Limit,
-                    format!("no thread could be started to watch the timeout: {cause}"),
-                ));
-            }
-        }
-        signal
     }
 
     #[inline]
@@ -79,7 +84,7 @@ impl Signal {
         if !is_first {
             return discard(error);
         }
-        self.call_attention();
+        self.beat();
         self.ended.notify_all();
         let listeners = std::mem::take(&mut lock(&self.listeners).waiting);
         listeners
@@ -94,18 +99,17 @@ impl Signal {
         lock(&self.error).clone()
     }
 
-    pub(crate) fn call_attention(&self) {
-        self.attention.fetch_add(1, Ordering::Release);
+    /// Has each batch and sweep under way return to the scheduler.
+    pub(crate) fn beat(&self) {
+        self.beats.fetch_add(1, Ordering::Release);
     }
 
-    /// Makes `attention` change within a [`TICK`].
-    pub(crate) fn want_tick(self: &Arc<Self>) {
-        if self.ticks_due.swap(2, Ordering::AcqRel) == 0 {
-            // Without a clock, work is only placed less promptly.
-            let _ = timer::set(Instant::now() + TICK, self, |signal| {
-                signal.call_attention();
-                (signal.ticks_due.fetch_sub(1, Ordering::AcqRel) > 1).then_some(TICK)
-            });
+    /// Whoever takes this and then finds that the run is not ending will feel its end as a beat.
+    #[inline]
+    pub(crate) fn pulse(&self) -> Pulse<'_> {
+        Pulse {
+            beats: &self.beats,
+            seen: self.beats.load(Ordering::Acquire),
         }
     }
 

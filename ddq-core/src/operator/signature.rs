@@ -26,7 +26,6 @@ pub struct Signature {
     /// It can leave an output unwritten.
     pub can_skip: bool,
     /// A bit for each output that it can leave unwritten and still go on. `None` is all of them at once.
-    /// Only the check of rates reads this.
     pub optional: Option<u64>,
     /// It can return an error.
     pub can_fail: bool,

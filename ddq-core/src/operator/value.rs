@@ -68,6 +68,26 @@ impl ValueType {
         self.layout
     }
 
+    /// The bytes from one value in a list to the next. It is never 0, so that a pointer tells an index.
+    #[inline]
+    pub(crate) fn stride(&self) -> usize {
+        self.layout.size().max(self.layout.align())
+    }
+
+    /// The memory of `count` values.
+    pub(crate) fn array(&self, count: usize) -> Layout {
+        let size = self.stride().saturating_mul(count);
+        Layout::from_size_align(size, self.layout.align()).expect("a list of values fits in memory")
+    }
+
+    /// Whether it is a number, a `bool` or a `char`, and so refers to nothing.
+    pub(crate) fn is_primitive(&self) -> bool {
+        macro_rules! is_one_of {
+            ($($t:ty)*) => { [$(TypeId::of::<$t>()),*].contains(&self.id) };
+        }
+        is_one_of!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64 bool char)
+    }
+
     /// Whether it is known to be `Copy`.
     pub fn is_copy(&self) -> bool {
         self.copy
@@ -99,6 +119,14 @@ impl ValueType {
             }
         }
     }
+}
+
+/// Memory for a layout that has a size.
+pub(crate) fn allocate(layout: Layout) -> std::ptr::NonNull<u8> {
+    assert!(layout.size() > 0);
+    // SAFETY: it has a size.
+    let memory = unsafe { std::alloc::alloc(layout) };
+    std::ptr::NonNull::new(memory).unwrap_or_else(|| std::alloc::handle_alloc_error(layout))
 }
 
 /// A literal or a Rust value in a graph, which all of its runs share.

@@ -6,9 +6,10 @@ use std::task::{Poll, Waker};
 use super::Program;
 use crate::base::sync::lock;
 use crate::graph::check::Checked;
+use crate::operator::cancel::Cancel;
 use crate::operator::kernel::{Context, Firing, Kernel, Outcome, SharedPorts, fire_by_blocking};
 use crate::operator::outbox::Outbox;
-use crate::options::{Cancel, Options};
+use crate::options::Options;
 
 pub(super) fn kernel(graphs: Vec<Checked>) -> Arc<dyn Kernel> {
     Arc::new(Program::of(graphs))

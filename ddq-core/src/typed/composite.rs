@@ -8,8 +8,8 @@ use super::{Body, Graph, IntoOp, Op, Placed, Shape};
 use crate::graph::draft::{Callee, CalleeKey, Draft, Ports, Whence};
 use crate::operator::error::Problem;
 use crate::operator::signature::{Access, Fill, Signature};
+use crate::operator::sweep::Turn;
 use crate::registry::Code;
-use crate::sweep::Turn;
 
 /// The body of an operator that is a graph, which borrows what `S` says. It has the draft too if
 /// that exists already.

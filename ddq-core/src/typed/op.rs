@@ -8,7 +8,7 @@ use super::Invariant;
 use crate::graph::draft::{Draft, NodeId, ObjectId, Ports, Whence};
 use crate::operator::kernel::{Kernel, erase};
 use crate::operator::signature::Signature;
-use crate::sweep::Turn;
+use crate::operator::sweep::Turn;
 
 /// An operator with inputs `I` and outputs `O`, both tuples. `#[ddq_op] fn f` gives it as `f::op()`.
 ///

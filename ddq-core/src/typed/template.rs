@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::{Body, Placed};
 use crate::graph::draft::{Draft, NodeId, Ports, Whence};
 use crate::operator::signature::Signature;
+use crate::operator::sweep::Turn;
 use crate::registry::{Code, Instantiate};
-use crate::sweep::Turn;
 
 /// The body of an operator that is made anew for each instance, as `std/str/printf` is.
 #[derive(Clone, Copy)]

@@ -180,10 +180,20 @@ pub fn signature(function: &Function, attribute: &Attribute, effects: &TokenStre
     let optional_inputs = function.inputs().filter(|input| input.optional).count();
     let requirements =
         (attribute.requirements.iter()).map(|it| it.resolve(|port| function.input_index(port)));
-    let optional = (!returns.has(Layer::Option)).then(|| {
-        let bits = returns.outputs.iter().zip(0..u64::BITS);
+    // An `Option` around all outputs skips them together, unless some are optional too.
+    let (passed, whole) = (
+        function.outputs.len() - returns.outputs.len(),
+        returns.has(Layer::Option),
+    );
+    let together = whole && !returns.outputs.iter().any(|it| it.optional);
+    let optional = (!together).then(|| {
+        let skips = |index: usize| {
+            (whole && function.outputs[index].role != Some(Role::InPlace))
+                || (index >= passed && returns.outputs[index - passed].optional)
+        };
+        let bits = (0..function.outputs.len()).zip(0..u64::BITS);
         let mask: u64 = bits
-            .map(|(output, bit)| u64::from(output.optional) << bit)
+            .map(|(index, bit)| u64::from(skips(index)) << bit)
             .sum();
         quote!(optional: ::core::option::Option::Some(#mask),)
     });

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use ddq_core::analysis::Timing;
+use ddq_core::raw::Timing;
 use ddq_core::raw::rules::Repetition;
 use ddq_core::raw::{self, Callee, CalleeKey, Draft, Origin, Ports, Setting, Value};
 use ddq_core::typed::Placed;

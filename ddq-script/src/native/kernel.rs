@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ddq_core::Context;
@@ -24,7 +24,7 @@ pub(super) struct CKernel {
     pub call: Call,
     pub finish: Finish,
     pub is_pure: bool,
-    pub blame: Blame,
+    pub blame: Arc<Blame>,
     pub host: Host,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
@@ -53,9 +53,21 @@ struct Instance {
     /// Its latest firing consumed inputs and kept its outputs back.
     is_partial: bool,
     is_finished: bool,
+    /// Whom to warn of if it is dropped in that state.
+    blame: Option<Arc<Blame>>,
     helper: Option<Helper>,
     /// Where C writes the only output, and its size, once `call_on_word` will do.
     word: Option<(*mut c_void, usize)>,
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        if let Some(blame) = self.blame.as_ref().filter(|_| self.is_partial) {
+            let what = "kept its outputs back in its last firing, and they were dropped; \
+                to publish them set `f.finish = TRUE`, and to drop them quietly `f.finish = FALSE`";
+            blame.say("warning", what);
+        }
+    }
 }
 
 // SAFETY: `allow_native` vouches that an instance's data may move between threads.
@@ -89,26 +101,19 @@ unsafe impl Kernel for CKernel {
         // SAFETY: this is the state that `init_state` made.
         let instance = unsafe { &*state.cast::<Instance>() };
         !instance.is_finished
-            && match self.finish {
-                Finish::Drop { is_meant } => instance.is_partial && !is_meant,
-                Finish::Call { always, .. } => instance.is_partial || always,
-            }
+            && matches!(self.finish, Finish::Call { always, .. } if instance.is_partial || always)
     }
 
     unsafe fn emit(&self, state: *mut u8, ports: &[*mut u8], context: &mut Context) -> Outcome {
         // SAFETY: the contract is the same.
-        if !unsafe { self.holds(state) } {
+        let (true, Finish::Call { function, call, .. }) =
+            (unsafe { self.holds(state) }, self.finish)
+        else {
             return Outcome::SKIP_ALL;
-        }
+        };
         // SAFETY: this is the state that `init_state` made.
         let instance = unsafe { &mut *state.cast::<Instance>() };
         instance.is_finished = true;
-        let Finish::Call { function, call, .. } = self.finish else {
-            let what = "kept its outputs back in its last firing, and they were dropped; \
-                to publish them set `f.finish = TRUE`, and to drop them quietly `f.finish = FALSE`";
-            self.blame.say("warning", what);
-            return Outcome::SKIP_ALL;
-        };
         let _turn = (self.host == Host::Direct).then(Turn::take);
         // SAFETY: the outputs are this kernel's.
         let finish = || unsafe { self.call(Some(call), instance, ports, context) };
@@ -135,6 +140,8 @@ unsafe impl Kernel for CKernel {
             idle: 0,
             is_partial: false,
             is_finished: false,
+            blame: (matches!(self.finish, Finish::Drop { is_meant: false }) && counts[1] > 0)
+                .then(|| self.blame.clone()),
             helper: None,
             word: None,
         };

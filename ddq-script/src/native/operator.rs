@@ -213,8 +213,7 @@ impl COperator {
             stateful: true,
             can_finish: true,
             can_skip: true,
-            emits_at_end: !matches!(self.finish, Some(Finishing::Publish(false)))
-                && (self.finish.is_some() || !self.outputs.is_empty()),
+            emits_at_end: !matches!(self.finish, None | Some(Finishing::Publish(false))),
             foreign: true,
             divisible: outputs
                 .map(|(ty, bit)| u64::from(is_shared(ty)) << bit)
@@ -338,7 +337,7 @@ impl Code for COperator {
                 call: self.function.pointer()?,
                 finish: self.finish()?,
                 is_pure,
-                blame: Blame::new(self.function, &origin),
+                blame: Blame::new(self.function, &origin).into(),
                 host: if is_pure { Host::Call } else { self.host },
                 inputs,
                 outputs,

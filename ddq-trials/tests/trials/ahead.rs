@@ -1,7 +1,7 @@
 //! Work done out of order: renaming, running ahead and guessing.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use ddq_core::{Graph, Options, Ref, ddq, ddq_op};
@@ -56,9 +56,12 @@ fn capacity_does_the_same_as_written() {
     assert_eq!(all.into_inner().unwrap(), Vec::from_iter(0..40));
 }
 
+/// Only an operator on plain numbers is fired on a guess, so these count in statics.
+static HIGHEST: AtomicI32 = AtomicI32::new(0);
+
 #[ddq_op(pure)]
-fn fails_from(highest: &AtomicI32, limit: i32, x: i32) -> Result<i32, String> {
-    highest.fetch_max(x, SeqCst);
+fn fails_from(limit: i32, x: i32) -> Result<i32, String> {
+    HIGHEST.fetch_max(x, SeqCst);
     pause();
     if x < limit {
         Ok(x)
@@ -76,61 +79,87 @@ fn slowly(x: i32) -> i32 {
 /// `take` reads five values, so `slowly` fires six times and `fails_from` seven, on 0 to 6.
 #[test]
 fn a_failure_ahead_of_time_counts_only_if_the_firing_would_have_happened() {
-    let graph: Graph<(Ref<AtomicI32>, i32), i32> = ddq! {
-        [last] < newop < [&highest limit]
+    let graph: Graph<i32, i32> = ddq! {
+        [last] < newop < [limit]
         [x] < ddq_ops::int::range < [0 1000000]
-        [z] < slowly < [y] < fails_from < [highest limit x]
+        [z] < slowly < [y] < fails_from < [limit x]
         [last] < ddq_ops::take < [z 5]
     };
     for (threads, optimize) in [(1, false), (4, false), (1, true), (4, true)] {
-        let (options, highest) = (
-            Options::new().threads(threads).optimize(optimize),
-            AtomicI32::new(0),
-        );
-        let error = graph.run_with((&highest, 6), &options).unwrap_err();
+        let options = Options::new().threads(threads).optimize(optimize);
+        let error = graph.run_with(6, &options).unwrap_err();
         assert!(error.to_string().contains("6 is too much"), "{error}");
-        assert_eq!(graph.run_with((&highest, 7), &options).unwrap(), 4);
-        let highest = highest.into_inner();
-        match threads > 1 && optimize {
-            true => assert!((7..2000).contains(&highest), "it got to {highest}"),
-            false => assert_eq!(highest, 6),
+        assert_eq!(graph.run_with(7, &options).unwrap(), 4);
+        if threads > 1 && optimize {
+            wait_until(|| HIGHEST.load(SeqCst) > 6);
+        } else {
+            assert_eq!(HIGHEST.load(SeqCst), 6);
         }
     }
 }
 
+/// From this item on, the costs and the usual way of the branch are known.
+const STEADY: i32 = 10;
+static DIVIDED: [AtomicU32; 16] = [const { AtomicU32::new(0) }; 16];
+
 /// Ends only once the division has been tried, so the run ends only if that is fired on a guess.
 #[ddq_op]
-fn is_safe(tried: &AtomicU32, x: i32) -> bool {
-    wait_until(|| tried.load(SeqCst) > 0);
-    x != 0
+fn is_safe(x: i32) -> bool {
+    pause();
+    wait_until(|| x < STEADY || DIVIDED[x as usize].load(SeqCst) > 0);
+    x != 15
 }
 
 #[ddq_op(pure)]
-fn divide(tried: &AtomicU32, x: i32) -> Result<i32, &'static str> {
-    tried.fetch_add(1, SeqCst);
-    12i32.checked_div(x).ok_or("division by zero")
+fn divide(x: i32) -> Result<i32, &'static str> {
+    DIVIDED[x as usize].fetch_add(1, SeqCst);
+    pause();
+    12i32.checked_div(15 - x).ok_or("division by zero")
 }
 
 #[test]
 fn a_guess_is_adopted_or_leaves_no_trace() {
-    for (x, expected) in [(0, 0), (4, 3)] {
-        let graph: Graph<(Ref<AtomicU32>, i32), i32> = ddq! {
-            [y] < newop < [&tried first]
-            [x] < ddq_ops::int::range < [first end]
-            [end] < ddq_ops::int::add < [first 1]
-            [safe] < is_safe < [tried x]
-            [divisor y] < ddq_ops::branch < [safe x]
-            [y] < divide < [tried divisor]
-        };
-        let tried = AtomicU32::new(0);
-        assert_eq!(
-            graph
-                .run_with((&tried, x), &Options::new().threads(2))
-                .unwrap(),
-            expected
-        );
-        assert_eq!(tried.into_inner(), 1);
+    let graph: Graph<(), i32> = ddq! {
+        [y] < newop
+        x = 0  x.consumable = TRUE
+        [safe] < is_safe < [x]
+        [divisor _] < ddq_ops::branch < [safe x]
+        [y] < divide < [divisor]
+        [x] < { |x: i32, _: i32| x + 1 } < [divisor y]
+    };
+    assert_eq!(graph.run_with((), &Options::new().threads(8)).unwrap(), 12);
+    assert!(DIVIDED.iter().all(|count| count.load(SeqCst) == 1));
+}
+
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
+#[ddq_op(pure)]
+fn fib(n: i32) -> i64 {
+    fn naive(n: i32) -> i64 {
+        match n {
+            // These stand for items that would take years.
+            12.. => {
+                wait_until(|| HAS_ENDED.load(SeqCst));
+                0
+            }
+            2.. => naive(n - 1) + naive(n - 2),
+            _ => n.into(),
+        }
     }
+    pause();
+    naive(n)
+}
+
+#[test]
+fn a_run_does_not_wait_for_firings_that_it_never_needed() {
+    let graph = ddq! {
+        [last] < newop
+        [last] < ddq_ops::take < [y 10]
+        [y] < fib < [x] < ddq_ops::int::range < [0 100]
+    };
+    let options = Options::new().threads(4).timeout(Duration::from_secs(20));
+    assert_eq!(graph.run_with((), &options).unwrap(), 34);
+    HAS_ENDED.store(true, SeqCst);
 }
 
 #[test]

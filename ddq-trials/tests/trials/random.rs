@@ -48,7 +48,7 @@ fn fire_once_graphs_agree_with_the_reference() {
     let ends = check_all((0..GRAPHS).map(Case::fire_once), &shake);
     assert!(ends.contains(&End::Finished(None)), "no result starves");
     assert_eq!(
-        shake.straight.load(Relaxed),
+        shake.lists.load(Relaxed),
         3 * GRAPHS,
         "each takes the fast path"
     );

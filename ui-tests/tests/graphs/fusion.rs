@@ -104,7 +104,7 @@ fn random_graphs_agree_with_themselves_as_written_and_drop_each_value_once() {
 }
 
 #[test]
-fn compiled_code_runs_unless_the_graph_is_run_as_written() {
+fn a_loop_runs_compiled_code_unless_the_graph_is_run_as_written() {
     #[ddq_op]
     fn is_compiled(x: u64, #[state] seen: &mut bool) -> bool {
         if x % 1000 == 999 && !*seen {
@@ -112,7 +112,13 @@ fn compiled_code_runs_unless_the_graph_is_run_as_written() {
         }
         *seen
     }
-    let graph = ddq! { [seen] < newop < [n]  [seen] < is_compiled < [x] < source < [n] };
+    let graph = ddq! {
+        [seen] < newop < [n]
+        x = 0  x.consumable = TRUE
+        [seen] < is_compiled < [x]
+        [x] < { #[filter_map] |x: u64, n: u64| (x < n).then_some(x + 1) } < [y n]
+        [y] < { |x: u64| x } < [x]
+    };
     let options = Options::new().threads(1);
     assert!(graph.run_with(20_000, &options).unwrap());
     assert!(!graph.run_with(2_000, &options.optimize(false)).unwrap());

@@ -8,9 +8,9 @@ use super::{Checked, Link};
 use crate::base::table::Table;
 use crate::base::union_find::UnionFind;
 use crate::graph::draft::{Draft, NodeId, ObjectId};
-use crate::graph::part::Part;
 use crate::graph::rules::FirstValue;
 use crate::operator::error::Problem;
+use crate::operator::part::Part;
 use crate::operator::signature::{Access, Fill};
 
 #[derive(Default)]

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::graph::check::{Checked, Link};
 use crate::graph::draft::{Draft, NodeId, ObjectId};
-use crate::graph::part::Part;
 use crate::operator::effects::{Effect, EffectKind, Target};
+use crate::operator::part::Part;
 use crate::operator::signature::{Access, Fill};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,9 +6,9 @@
 use std::cell::LazyCell;
 
 use super::{Notes, Rewrite, frozen, is_plain_output, obstacle};
-use crate::graph::check::{Checked, Loops};
+use crate::graph::check::Checked;
 use crate::graph::draft::{NodeId, ObjectId};
-use crate::plan::Plan;
+use crate::graph::flow::Flow;
 
 /// Keeping one operator can make it unsafe to remove another. After this many rounds, none goes.
 const ROUNDS: usize = 8;
@@ -33,11 +33,9 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
         return;
     }
 
-    let (order, plan) = (
-        Loops::new(graph).order,
-        LazyCell::new(|| Plan::as_written(graphs, index)),
-    );
-    let before = LazyCell::new(|| plan.drained(graph, &vec![false; draft.nodes.len()]));
+    let flow = Flow::new(graph);
+    let order = &flow.loops.order;
+    let before = LazyCell::new(|| flow.drained(graph, &vec![false; draft.nodes.len()]));
     let mut kept: Vec<Option<&str>> = vec![None; draft.nodes.len()];
     for round in 1.. {
         dead.fill(false);
@@ -47,7 +45,7 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
                 dead[node.index()] = kept[node.index()].is_none();
             }
         }
-        let after = LazyCell::new(|| plan.drained(graph, &dead));
+        let after = LazyCell::new(|| flow.drained(graph, &dead));
         let matters = |writer: usize| {
             !(dead[writer] || graph.cadence[writer].is_once() || (before[writer] && after[writer]))
         };
@@ -75,7 +73,7 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
         });
     }
 
-    for node in order.into_iter().filter(|&node| is_unread(node, &dead)) {
+    for &node in order.iter().filter(|&&node| is_unread(node, &dead)) {
         match kept[node.index()] {
             None => notes.add(
                 graph,

@@ -7,7 +7,7 @@ use std::collections::hash_map::{Entry, HashMap};
 use super::{Notes, Rewrite, frozen, is_plain_output, obstacle};
 use crate::graph::check::{Checked, Computation, Loops, MAX_QUEUE};
 use crate::graph::draft::{NodeId, ObjectId};
-use crate::plan::Plan;
+use crate::graph::flow::Flow;
 
 pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes: &mut Notes) {
     let graph = &graphs[index];
@@ -31,9 +31,8 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
     }
 
     let loops = Loops::new(graph);
-    let drained = LazyCell::new(|| {
-        Plan::as_written(graphs, index).drained(graph, &vec![false; draft.nodes.len()])
-    });
+    let drained =
+        LazyCell::new(|| Flow::new(graph).drained(graph, &vec![false; draft.nodes.len()]));
     let is_moved = |&object: &ObjectId| {
         !draft.type_of(object).copy && graph.takers(object, graphs).next().is_some()
     };

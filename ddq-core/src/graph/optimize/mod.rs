@@ -42,13 +42,19 @@ pub(crate) fn optimize(original: &[Checked], notes: &mut Notes) -> Option<Vec<Ch
         };
         (0..graphs.len()).for_each(|index| pass(graphs, index, &mut rewrite, notes));
         if rewrite.changed {
-            let checked = check::check_gathered(rewrite.drafts, rewrite.callees);
-            debug_assert!(
-                checked.is_ok(),
-                "a pass broke a rule: {:?}",
-                checked.as_ref().err()
-            );
-            latest = checked.ok().or(latest);
+            match check::check_gathered(rewrite.drafts, rewrite.callees) {
+                Ok(checked) => latest = Some(checked),
+                // The graph still runs without this pass. The trials look for the note.
+                Err(error) => {
+                    debug_assert!(false, "a pass broke a rule: {error}");
+                    let note = || {
+                        Problem::new(format!(
+                            "a pass was left out, since it broke a rule: {error}"
+                        ))
+                    };
+                    notes.0.iter_mut().for_each(|notes| notes.push(note()));
+                }
+            }
         }
     }
     latest

@@ -1,5 +1,6 @@
 //! Machine files: functional units, and what operators cost on them.
 
+use crate::graph::timing::Timing;
 use std::collections::HashMap;
 
 use crate::observe::text::printable;
@@ -27,26 +28,6 @@ pub struct Machine {
 pub(super) struct Entry {
     pub(super) unit: Option<String>,
     pub(super) timing: Timing,
-}
-
-/// What is declared of an operator's speed.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Timing {
-    /// From the start of a firing to its results.
-    pub latency: Option<f64>,
-    /// From the start of a firing to the start of the next on the same unit.
-    pub issue: Option<f64>,
-}
-
-impl Timing {
-    /// Refuses what is not a time, or so large that sums could overflow.
-    pub fn check(name: &str, time: Option<f64>) -> Result<f64, String> {
-        (time
-            .filter(|time| (0.0..=1e15).contains(time))
-            .map(f64::abs))
-        .ok_or_else(|| format!("`{name}` must be a number from 0 to 1e15"))
-    }
 }
 
 /// The word at fault, and what is wrong with it.

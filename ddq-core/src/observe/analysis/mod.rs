@@ -39,7 +39,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use machine::{Machine, Timing};
+pub use machine::Machine;
 
 pub(crate) use bounds::Bounds;
 pub(crate) use flow::Flow;

@@ -10,8 +10,9 @@ pub use running::Running;
 pub use values::Values;
 
 use super::Graph;
+use crate::operator::cancel::Cancel;
 use crate::operator::error::{Error, ErrorKind, catch};
-use crate::options::{Cancel, Options};
+use crate::options::Options;
 
 /// Cancels a run when it is dropped.
 struct Owner(Cancel);

@@ -5,11 +5,11 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::{Graph, Owner, launch};
 use crate::base::sync::lock;
-use crate::engine::next_firing_is_prompt;
 use crate::graph::draft::{Draft, Ports};
 use crate::operator::error::{Error, ErrorKind};
 use crate::operator::kernel::{Context, Kernel, Outcome};
 use crate::operator::origin::Origin;
+use crate::operator::remote::next_firing_is_prompt;
 use crate::operator::signature::{Access, Input, Placement, Signature};
 use crate::options::Options;
 

@@ -352,7 +352,7 @@ impl Assembly<'_> {
             let objects = region.objects.iter().map(|&object| self.single(object));
             let objects = objects.collect::<Fallible<_>>()?;
             let wiring = wiring.clone();
-            let code = move |sweep: &mut crate::sweep::Sweep| {
+            let code = move |sweep: &mut crate::operator::sweep::Sweep| {
                 (wiring.regions[index].code)(sweep, &wiring);
             };
             // SAFETY: the contract of `Wiring::finish`.

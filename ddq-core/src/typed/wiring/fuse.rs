@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use super::late::Late;
 use super::shape::{Place, Shape};
 use super::{Held, Typed, Wiring};
-use crate::sweep::{Sweep, Turn};
+use crate::operator::sweep::{Sweep, Turn};
 use crate::typed::{Body, Op};
 
 /// Compiled code for some operators of a shape.
