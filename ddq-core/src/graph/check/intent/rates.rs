@@ -32,24 +32,32 @@ pub(super) fn check(
     omissions: &[Vec<bool>],
     faults: &mut Vec<Problem>,
 ) {
-    let mut rates = Rates {
-        graph,
-        loops,
-        omissions,
-        clocks: Clocks {
-            equal: UnionFind::new(0),
-            related: UnionFind::new(0),
-            derivations: Vec::new(),
-        },
-        of_object: vec![None; graph.draft.objects.len()],
-        written: HashMap::new(),
-        derived: HashMap::new(),
-        same: graph.draft.object_ids().collect(),
-        first_computed: HashMap::new(),
-        negations: HashMap::new(),
+    let mismatches = |compares: bool| -> Vec<_> {
+        let mut rates = Rates {
+            graph,
+            loops,
+            omissions,
+            clocks: Clocks {
+                equal: UnionFind::new(0),
+                related: UnionFind::new(0),
+                derivations: Vec::new(),
+            },
+            of_object: vec![None; graph.draft.objects.len()],
+            written: HashMap::new(),
+            derived: HashMap::new(),
+            same: graph.draft.object_ids().collect(),
+            first_computed: compares.then(HashMap::new),
+            negations: HashMap::new(),
+        };
+        loops
+            .order
+            .iter()
+            .filter_map(|&node| rates.visit(node))
+            .collect()
     };
-    for &node in &loops.order {
-        faults.extend(rates.visit(node));
+    // Finding equal computations costs most, and matters only to a graph that is otherwise refused.
+    if !mismatches(false).is_empty() {
+        faults.extend(mismatches(true));
     }
 }
 
@@ -122,7 +130,7 @@ struct Rates<'a> {
     derived: HashMap<Choice, Clock>,
     /// For each object, the first that has the same values, since a condition may be computed twice.
     same: Vec<ObjectId>,
-    first_computed: HashMap<Computation<'a>, NodeId>,
+    first_computed: Option<HashMap<Computation<'a>, NodeId>>,
     /// For each output of `std/bool/not`, a condition and the value that it has when that is true.
     negations: HashMap<ObjectId, (ObjectId, bool)>,
 }
@@ -230,16 +238,20 @@ impl Rates<'_> {
                 .iter()
                 .all(has_one_source)
         };
-        if !graph.conduct(node).contained
-            || !graph.draft.nodes[node.index()].ordered
-            || !is_plain(node)
-        {
+        if !is_plain(node) {
             return node;
         }
-        let computation = graph.computation(node, &self.same);
-        let twin = *self.first_computed.entry(computation).or_insert(node);
-        for (own, &other) in ports.outputs.iter().zip(graph.draft.ports_of(twin).outputs) {
-            self.same[own.index()] = other;
+        let mut twin = node;
+        if let Some(first_computed) = &mut self.first_computed
+            && graph.conduct(node).contained
+            && graph.draft.nodes[node.index()].ordered
+        {
+            twin = *first_computed
+                .entry(graph.computation(node, &self.same))
+                .or_insert(node);
+            for (own, &other) in ports.outputs.iter().zip(graph.draft.ports_of(twin).outputs) {
+                self.same[own.index()] = other;
+            }
         }
         if let ("std/bool/not", &[input], &[output]) = (signature.name, ports.inputs, ports.outputs)
         {
