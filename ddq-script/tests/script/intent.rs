@@ -89,8 +89,8 @@ fn streams_that_keep_step_may() {
             "2 4 8 10",
         ),
         (
-            "[a b] < branch < [keep x]  [m] < mul < [a 0]  [m] < mul < [b 0]  print < [d] < sub < [x m]",
-            "0 1 2 3 4 5 6",
+            "[a b] < branch < [keep x]  [m] < mul < [a 0]  [m] < copy < [b]  print < [d] < sub < [x m]",
+            "0 0 0 3 0 0 6",
         ),
         (
             "[y] < size < [x]  print < [d] < sub < [y x]",
