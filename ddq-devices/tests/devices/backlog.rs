@@ -37,9 +37,11 @@ fn a_run_waits_once_and_takes_its_results_back_after_a_failure() {
     assert_eq!(DEVICE.0.load(Ordering::Relaxed), 1);
     assert_eq!(Arc::strong_count(&token), 1);
 
+    // Watching a run does not change who waits.
     let recorded = Options::new().record(&Recorder::new());
-    let (_, first, second) = graph.run_with(token, &recorded).unwrap();
-    assert!(!first && !second);
+    let error = graph.run_with(token, &recorded).unwrap_err().to_string();
+    assert!(error.contains("the device is broken"), "{error}");
+    assert_eq!(DEVICE.0.load(Ordering::Relaxed), 2);
 }
 
 /// Cancels the run that waits for it.
