@@ -157,6 +157,12 @@ pub(crate) struct AllLines {
 }
 
 impl AllLines {
+    /// For a blocking operator, whose skips do not count as its firing `once`.
+    pub(crate) fn skipping_from_the_start(self) -> Self {
+        let has_begun = true;
+        Self { has_begun, ..self }
+    }
+
     pub(crate) fn has_one_ready(&self) -> bool {
         self.lines.start < self.lines.text.len()
     }

@@ -21,7 +21,8 @@ pub fn lines(
     #[optional] encoding: &str,
     context: &Context,
 ) -> io::Result<impl Iterator<Item = io::Result<Option<String>>> + use<>> {
-    let mut lines = Blocks::open("-", encoding, context)?.lines();
+    let blocks = Blocks::open("-", encoding, context)?;
+    let mut lines = blocks.lines().skipping_from_the_start();
     Ok(std::iter::from_fn(move || {
         let line = lines.next();
         if lines.has_one_ready() {

@@ -183,3 +183,11 @@ fn an_interrupted_pipeline_leaves_the_old_file() {
         assert_eq!((&*folder.read("out"), folder.names().len()), ("old", 2));
     }
 }
+
+#[test]
+fn input_is_abandoned_even_before_its_first_line() {
+    let text = r#"[x] < load_op(std/stdin/lines)  [none] < load_op(std/str/split) < ["" ""]
+        load_op(std/str/print) < [y] < load_op(std/str/join) < [x none]"#;
+    let folder = Folder::new().file("main.ddq", text);
+    folder.shell("mkfifo open; ddq main.ddq <> open").prints("");
+}
