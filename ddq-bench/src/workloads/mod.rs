@@ -5,6 +5,7 @@ use crate::bench::Bench;
 mod adaptive;
 mod dags;
 mod embedding;
+mod fetch;
 mod footprint;
 mod gpu;
 mod jacobi;
@@ -41,6 +42,7 @@ pub const FAMILIES: &[Family] = &[
     adaptive::FAMILY,
     observed::FAMILY,
     embedding::FAMILY,
+    fetch::FAMILY,
     sweep::FAMILY,
     ventus::FAMILY,
     gpu::FAMILY,

@@ -4,6 +4,7 @@
 mod cholesky;
 mod gzip;
 mod lqcd;
+mod make;
 mod search;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,7 +17,9 @@ use crate::bench::{Bench, Row, THREADS};
 use crate::goals::{Goal, ratio};
 
 pub const FAMILY: Family = Family {
-    workloads: &["lqcd", "gzip/1", "gzip/6", "gzip/9", "cholesky", "search"],
+    workloads: &[
+        "lqcd", "gzip/1", "gzip/6", "gzip/9", "cholesky", "search", "make",
+    ],
     run,
 };
 
@@ -26,6 +29,7 @@ fn run(bench: &mut Bench, workload: &str) {
     match workload.split_once('/') {
         Some((_, level)) => gzip::run(bench, workload, level.parse().unwrap()),
         None if workload == "lqcd" => lqcd::run(bench, workload),
+        None if workload == "make" => make::run(bench, workload),
         None if workload == "search" => search::run(bench, workload),
         #[cfg(feature = "faer")]
         None => cholesky::run(bench, workload),
