@@ -67,7 +67,7 @@ pub use options::Options;
 #[doc(inline)]
 pub use typed::{
     Arguments, Borrowed, Borrows, Builder, Called, Connects, Fallible, Flow, Graph, Instance,
-    IntoOp, Many, Object, Op, Ref, Runner, Running, Terminals, Values, called,
+    IntoOp, Many, Object, Op, Ref, Runner, Running, Streaming, Terminals, Values, called,
 };
 
 /// The untyped layer under the macros and `ddq-script`. It may change in any release.

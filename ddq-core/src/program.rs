@@ -10,7 +10,7 @@ use crate::graph::optimize::{Notes, optimize};
 use crate::observe::analysis::{Analysis, Machine};
 use crate::observe::{Diagram, Progress, Session, Sketch, environment_recorder};
 use crate::operator::error::{Error, Problem};
-use crate::operator::signature::Access;
+use crate::operator::signature::{Access, Placement};
 use crate::options::Options;
 use crate::plan::Plans;
 use crate::runtime::pool::Pool;
@@ -55,6 +55,12 @@ impl Program {
     /// Conflicting effects that nothing orders, and uses after a free.
     pub fn warnings(&self) -> Vec<crate::operator::error::Problem> {
         crate::graph::hazards::warnings(&self.graphs)
+    }
+
+    /// Whether an operator with this placement must be fired by the thread or task that runs it.
+    pub(crate) fn has(&self, placement: Placement) -> bool {
+        let mut operators = self.graphs.iter().flat_map(|graph| &graph.draft.operators);
+        operators.any(|it| it.signature.placement == placement && !it.signature.portable)
     }
 
     /// Whether a lent slice will do for this borrowed parameter, because every port views it.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
 
 use ddq_core::raw::next_firing_is_prompt;
 use ddq_core::{Stream, ddq_op};
@@ -67,17 +68,27 @@ pub fn each_async<S: Stream + Send>(items: S) -> impl Stream<Item = S::Item> {
 /// Generates each message of `channel`, until all its senders are gone.
 #[ddq_op(outputs(x), blocking, read("channels"))]
 pub fn receive<T>(channel: Receiver<T>) -> impl Iterator<Item = Option<T>> {
-    let mut ahead = None;
+    let (mut ahead, mut silence) = (None, Duration::ZERO);
     std::iter::from_fn(move || {
-        match (ahead.take()).map_or_else(|| channel.recv_timeout(PATIENCE), Ok) {
+        // Nothing but a message ends a wait on this channel, so the waits grow while it is silent.
+        let wait = (silence / 10).clamp(PATIENCE, 10 * PATIENCE);
+        match (ahead.take()).map_or_else(|| channel.recv_timeout(wait), Ok) {
             Ok(message) => {
-                ahead = channel.try_recv().ok();
+                silence = Duration::ZERO;
+                // A sender that is about to go on is worth a moment: its messages then travel together.
+                ahead = (channel.try_recv().ok()).or_else(|| {
+                    std::thread::yield_now();
+                    channel.try_recv().ok()
+                });
                 if ahead.is_some() {
                     next_firing_is_prompt();
                 }
                 Some(Some(message))
             }
-            Err(RecvTimeoutError::Timeout) => Some(None),
+            Err(RecvTimeoutError::Timeout) => {
+                silence += wait;
+                Some(None)
+            }
             Err(RecvTimeoutError::Disconnected) => None,
         }
     })

@@ -12,12 +12,16 @@ use crate::base::sync::lock;
 pub(crate) struct Outbox(Mutex<Vec<(usize, Kept)>>);
 
 impl Outbox {
+    pub(crate) fn take(&self) -> Vec<(usize, Kept)> {
+        std::mem::take(&mut lock(&self.0))
+    }
+
     /// Moves the results to their outputs.
     ///
     /// # Safety
     /// Each output is empty room for the result of its index.
     pub(crate) unsafe fn deliver(&self, outputs: &[*mut u8]) -> Outcome {
-        Outcome::only(lock(&self.0).drain(..).map(|(index, result)| {
+        Outcome::only(self.take().into_iter().map(|(index, result)| {
             // SAFETY: the caller says so.
             unsafe { result.move_to(outputs[index]) };
             index

@@ -33,6 +33,10 @@ pub struct Signature {
     pub catches: bool,
     /// It can see that its firing should end, so it can have a `timeout`.
     pub stoppable: bool,
+    /// It is `Async`, and its futures need no runtime, so any worker may poll them.
+    pub portable: bool,
+    /// It is `Async`, and its futures end soon after their context does. To drop one sooner would block.
+    pub awaited: bool,
     /// It may emit once when it is starved.
     pub emits_at_end: bool,
     /// That emission is all it ever writes, so its outputs default to constants.
@@ -155,6 +159,8 @@ impl Signature {
         can_fail: false,
         catches: false,
         stoppable: false,
+        portable: false,
+        awaited: false,
         emits_at_end: false,
         writes_once: false,
         closes: false,

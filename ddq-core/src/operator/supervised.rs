@@ -23,8 +23,6 @@ pub(crate) struct Attempts {
     pub(crate) retry: u32,
     pub(crate) backoff: Duration,
     pub(crate) timeout: Option<Duration>,
-    /// To drop a run is to block until its firings end, so one that is late is told to end and awaited.
-    pub(crate) are_runs: bool,
 }
 
 /// How a failure becomes a value of the last output.
@@ -101,7 +99,7 @@ impl Supervised {
         late.map_or(result, |error| Err(error.into()))
     }
 
-    /// One attempt of an async kernel. At its timeout the future is dropped.
+    /// One attempt of an async kernel. At its timeout the future is dropped, unless it is `awaited`.
     ///
     /// # Safety
     /// As for [`Kernel::start`] of the inner kernel.
@@ -134,7 +132,7 @@ impl Supervised {
                 late = Some(rung.map_or_else(Cause::from, |()| timed_out(timeout).into()));
                 signal.end(timed_out(timeout));
             }
-            match self.attempts.are_runs {
+            match self.signature.awaited {
                 true => Poll::Pending,
                 false => Poll::Ready(Ok(None)),
             }
@@ -219,6 +217,20 @@ impl Catcher {
     }
 }
 
+/// As [`Context::sleep`], but it holds no thread.
+async fn sleep(time: Duration, context: &Context) -> bool {
+    let (mut alarm, mut _link) = (pin!(task::sleep(time)), None);
+    poll_fn(|task| {
+        let waker = task.waker().clone();
+        _link = Some(context.signal().on_end(move |_| waker.wake()));
+        match context.is_ending() {
+            true => Poll::Ready(false),
+            false => alarm.as_mut().poll(task).map(|rung| rung.is_ok()),
+        }
+    })
+    .await
+}
+
 fn timed_out(timeout: Duration) -> Error {
     let message = format!("it took longer than its timeout of {timeout:?}");
     Error::plain(ErrorKind::TimedOut, message)
@@ -280,7 +292,7 @@ unsafe impl Kernel for Supervised {
                 // SAFETY: the caller's promise lasts as long as this future.
                 let result = unsafe { self.attempt(retries == 0, state, ports, context) }.await;
                 match self.wait_after(&result, retries, context) {
-                    Some(wait) if task::sleep(wait).await.is_ok() => retries += 1,
+                    Some(wait) if sleep(wait, context).await => retries += 1,
                     // SAFETY: as above.
                     _ => {
                         return unsafe {

@@ -17,6 +17,9 @@ use crate::operator::signature::Placement;
 
 struct Task {
     run: Arc<Run>,
+    /// Where it is polled: at home, unless it is `portable`.
+    placement: Placement,
+    is_awaited: bool,
     is_queued: AtomicBool,
     /// `None` once it has ended. A waker may keep the task for longer.
     work: Mutex<Option<Work>>,
@@ -37,8 +40,17 @@ struct Work {
 unsafe impl Send for Work {}
 
 pub(super) fn spawn(run: &Arc<Run>, kernel: &dyn Kernel, firing: Suspended) {
+    let (graph, node) = firing.operator().place;
+    // SAFETY: the firing keeps its frame from ending.
+    let signature = unsafe { run.plans() }.draft(graph).signature_of(node);
     let task = Arc::new(Task {
         run: run.clone(),
+        placement: if signature.portable {
+            Placement::Pool
+        } else {
+            Placement::Async
+        },
+        is_awaited: signature.awaited,
         is_queued: AtomicBool::new(true),
         work: Mutex::new(None),
     });
@@ -53,14 +65,14 @@ pub(super) fn spawn(run: &Arc<Run>, kernel: &dyn Kernel, firing: Suspended) {
         since: run.now(),
     };
     *lock(&task.work) = Some(work);
-    run.post(Placement::Async, Box::new(|worker| task.poll(worker)));
+    run.post(task.placement, Box::new(|worker| task.poll(worker)));
 }
 
 impl Wake for Task {
     fn wake(self: Arc<Self>) {
         // A task that has ended counts as queued, since a job for a run that is over would never go.
         if !self.is_queued.swap(true, Ordering::AcqRel) {
-            (self.run.clone()).post(Placement::Async, Box::new(|worker| self.poll(worker)));
+            (self.run.clone()).post(self.placement, Box::new(|worker| self.poll(worker)));
         }
     }
 }
@@ -70,10 +82,11 @@ impl Task {
         let mut slot = lock(&self.work);
         let Some(work) = &mut *slot else { return };
         self.is_queued.swap(false, Ordering::AcqRel);
-        let polled = match self.run.signal.is_ending() {
-            true => Ok(Poll::Ready(None)),
-            false => catch(|| work.poll(&self.clone().into()).map(Some)),
-        };
+        let polled =
+            match self.run.signal.is_ending() && !(self.is_awaited && work.future.is_some()) {
+                true => Ok(Poll::Ready(None)),
+                false => catch(|| work.poll(&self.clone().into()).map(Some)),
+            };
         let mut ended = match polled {
             Ok(Poll::Pending) => return,
             Ok(Poll::Ready(outcome)) => Ok(outcome),

@@ -185,6 +185,16 @@ impl<A, R> Graph<A, R> {
         Graph::new(draft, self.inner.parameter_offsets, &[])
     }
 
+    /// The ports of a run whose owned arguments and room for results are at these places.
+    pub(super) fn ports(&self, arguments: *mut u8, results: *mut u8) -> Vec<*mut u8> {
+        let fields = |start: *mut u8, offsets: &'static [usize]| {
+            offsets.iter().map(move |&it| start.wrapping_add(it))
+        };
+        (fields(arguments, self.inner.parameter_offsets)
+            .chain(fields(results, self.inner.result_offsets)))
+        .collect()
+    }
+
     /// The same graph, after [`Draft::set_lenient`].
     #[doc(hidden)]
     pub fn lenient(mut self) -> Self {

@@ -40,7 +40,7 @@ pub use builder::{Borrowed, Builder, Instance, Object};
 pub use closure::{ByReference, ByValue, Closure, Fallible, Reads, Returns};
 pub use composite::Composite;
 pub use connect::{Connects, Feeds, Terminal, Terminals, Yields};
-pub use embed::{Running, Values};
+pub use embed::{Running, Streaming, Values};
 pub use flow::Flow;
 pub use graph::{Borrows, Graph, Runner};
 pub use many::Many;

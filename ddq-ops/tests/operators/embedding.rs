@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
-use ddq_core::{Cancel, ErrorKind, Graph, Options, ddq};
+use ddq_core::{Cancel, ErrorKind, Graph, Options, Stream, ddq};
 use ddq_ops::{Items, each, long, receive, take};
 
 use crate::common::settings;
@@ -169,4 +169,98 @@ fn dropping_a_future_cancels_its_run_alone() {
         Err(mpsc::RecvTimeoutError::Disconnected)
     );
     assert!(!shared.is_cancelled());
+}
+
+#[test]
+fn only_a_few_values_that_take_long_to_make_wait_for_a_slow_reader() {
+    let made = Arc::new(AtomicUsize::new(0));
+    let counter = made.clone();
+    let slow = std::iter::repeat_with(move || {
+        std::thread::sleep(Duration::from_millis(1));
+        vec![counter.fetch_add(1, SeqCst)]
+    });
+    let mut values = from_items().values(Items::new(slow));
+    values.next().unwrap().unwrap();
+    std::thread::sleep(Duration::from_millis(200));
+    assert!(made.load(SeqCst) < 32, "{made:?}");
+}
+
+fn next<S: Stream + Unpin>(stream: &mut S) -> Option<S::Item> {
+    block_on(std::future::poll_fn(|task| {
+        std::pin::Pin::new(&mut *stream).poll_next(task)
+    }))
+}
+
+#[test]
+fn a_stream_gives_every_value_and_then_the_error() {
+    for options in settings() {
+        let mut stream = from_items().stream_with(Items::new(0..3000), &options);
+        assert!(
+            std::iter::from_fn(|| next(&mut stream))
+                .map(Result::unwrap)
+                .eq(0..3000)
+        );
+
+        let (sender, channel) = mpsc::channel();
+        let mut stream = from_channel().stream_with(channel, &options);
+        sender.send(6).unwrap();
+        assert_eq!(next(&mut stream).unwrap().unwrap(), 10);
+        sender.send(0).unwrap();
+        assert_eq!(
+            next(&mut stream).unwrap().unwrap_err().kind(),
+            ErrorKind::Operator
+        );
+        assert!(next(&mut stream).is_none());
+    }
+}
+
+#[test]
+fn a_stream_that_is_not_polled_holds_its_run_back() {
+    let made = Arc::new(AtomicUsize::new(0));
+    let counter = made.clone();
+    let endless = std::iter::repeat_with(move || counter.fetch_add(1, SeqCst));
+    let mut stream = from_items().stream(Items::new(endless));
+    assert_eq!(next(&mut stream).unwrap().unwrap(), 0);
+    std::thread::sleep(Duration::from_millis(200));
+    assert!(made.load(SeqCst) < 100_000, "{made:?}");
+}
+
+#[test]
+fn async_firings_are_polled_by_the_task_that_awaits_and_dropped_with_its_future() {
+    let (shared, here) = (Arc::new(AtomicUsize::new(0)), std::thread::current().id());
+    let graph = ddq! {
+        newop < [items]
+        f < [x] < each < [items]  f.capacity = 500
+        f = { async |begun: Arc<AtomicUsize>| {
+            assert_eq!(std::thread::current().id(), here);
+            begun.fetch_add(1, SeqCst);
+            std::future::pending::<()>().await;
+        } }
+    };
+    let mut running = graph.start(vec![shared.clone(); 500]);
+    block_on(std::future::poll_fn(|task| {
+        assert!(std::pin::Pin::new(&mut running).poll(task).is_pending());
+        if shared.load(SeqCst) < 500 {
+            Poll::Pending
+        } else {
+            Poll::Ready(())
+        }
+    }));
+    drop(running);
+    assert_eq!(Arc::strong_count(&shared), 1);
+}
+
+#[test]
+fn results_that_are_not_ordered_come_as_they_finish() {
+    let (release, released) = mpsc::channel::<()>();
+    let released = std::sync::Mutex::new(released);
+    let graph = ddq! {
+        [y] < newop < [items]
+        [y] < f < [x] < each < [items]  f.capacity = 2  f.ordered = FALSE
+        f = { #[blocking] |x: u8| { if x == 0 { released.lock().unwrap().recv_timeout(FOREVER).unwrap() } x } }
+    };
+    let mut values = graph.values(0..4_u8).map(Result::unwrap);
+    assert!(values.by_ref().take(3).eq(1..4));
+    release.send(()).unwrap();
+    assert!(values.eq([0]));
 }

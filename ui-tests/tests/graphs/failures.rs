@@ -193,6 +193,34 @@ fn a_call_fails_or_times_out_alone() {
 }
 
 #[test]
+fn calls_that_are_runs_of_their_own_end_with_their_caller() {
+    let (shared, here) = (std::sync::Arc::new(()), std::thread::current().id());
+    let waits = ddq! {
+        newop < [&x]
+        { async |_x: &std::sync::Arc<()>| {
+            assert_eq!(std::thread::current().id(), here);
+            std::future::pending::<()>().await
+        } } < [x]
+    };
+    let graph = ddq! {
+        newop < [items]
+        [x] < each < [items]
+        f < [x]  f := { waits }  f.retry = 1  f.backoff = { FOR_EVER }  f.capacity = 40
+        [_] < g < ["1" after:x]  g := load_op(parse_and_wait)  g.error = _  g.capacity = 8
+    };
+    for threads in [1, 2] {
+        let options = Options::new()
+            .threads(threads)
+            .timeout(Duration::from_millis(50));
+        let error = graph
+            .run_with(vec![shared.clone(); 50], &options)
+            .unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::TimedOut);
+        assert_eq!(std::sync::Arc::strong_count(&shared), 1);
+    }
+}
+
+#[test]
 fn calls_that_are_runs_of_their_own_still_take_turns_at_a_resource() {
     #[ddq_op(blocking, write("turns"))]
     fn alone(_x: u32) -> bool {

@@ -17,13 +17,15 @@ fn fib() -> Graph<u32, u64> {
         [r] < { |n: u32| u64::from(n) } < [small]
         [a] < f < [m] < { |n: u32| n - 1 } < [large]
         [b] < f < [k] < { |n: u32| n - 2 } < [large]
-        [r] < { |a: u64, b: u64| a + b } < [a b]
+        [r] < { |a: u64, b: u64| a.wrapping_add(b) } < [a b]
     }
 }
 
 #[test]
 fn a_recursion_that_shares_its_calls_takes_linear_time() {
     assert_eq!(run(&fib(), 80), 23_416_728_348_467_685);
+    let (deep, _) = (0..3000).fold((0, 1), |(a, b), _| (b, u64::wrapping_add(a, b)));
+    assert_eq!(fib().run(3000).unwrap(), deep);
 }
 
 #[test]

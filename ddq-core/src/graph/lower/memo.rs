@@ -23,6 +23,7 @@ const LOOK_UP: Signature = Signature {
 };
 const AWAIT: Signature = Signature {
     placement: Placement::Async,
+    portable: true,
     ..LOOK_UP
 };
 const NEW_TABLE: Signature = Signature {

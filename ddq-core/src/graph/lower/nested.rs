@@ -47,6 +47,8 @@ pub(super) fn lower(
             inputs: intern::one(Vec::from_iter(inputs)),
             more_outputs: Some(Fill::Fresh),
             placement: Placement::Async,
+            portable: signatures(&inner).all(is_portable),
+            awaited: true,
             effects: effects(&inner),
             can_skip: true,
             can_fail: true,
@@ -91,12 +93,18 @@ fn root(all: &[Edited], caller: usize, node: NodeId, callee: usize, passing: &[A
     Edited::calling(draft, (caller, node), callee, ports(&arguments, &made))
 }
 
+fn signatures(graphs: &[Edited]) -> impl Iterator<Item = &'static Signature> {
+    graphs.iter().flat_map(|graph| graph.draft.signatures())
+}
+
+fn is_portable(signature: &Signature) -> bool {
+    signature.portable || matches!(signature.placement, Placement::Pool | Placement::Blocking)
+}
+
 /// A run shares no named resource with another, so the call holds all that are used inside it.
 fn effects(inside: &[Edited]) -> Effects {
     let mut list = Vec::new();
-    for effect in
-        (inside.iter().flat_map(|graph| graph.draft.signatures())).flat_map(|it| it.effects.list)
-    {
+    for effect in signatures(inside).flat_map(|it| it.effects.list) {
         if matches!(effect.target, Target::Resource { .. }) && !list.contains(effect) {
             list.push(*effect);
         }
@@ -110,10 +118,7 @@ fn effects(inside: &[Edited]) -> Effects {
 fn attempts(graph: &Edited, node: NodeId) -> Option<Attempts> {
     let attempts = graph.draft.policies.get(&node)?.attempts;
     (attempts.retry > 0 || attempts.timeout.is_some() || graph.draft.signature_of(node).catches)
-        .then_some(Attempts {
-            are_runs: true,
-            ..attempts
-        })
+        .then_some(attempts)
 }
 
 /// `root`, and then all that it calls.

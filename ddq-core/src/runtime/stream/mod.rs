@@ -189,7 +189,7 @@ impl Frame {
     /// Has work done on a thread of its kind, once it has its resources.
     fn send(self: &Arc<Self>, worker: &mut Worker, plan: &Plan, work: Work) {
         let (claims, mut placement) = (work.claims(plan).to_vec(), work.placement(plan));
-        if work.is_suspended(plan) && placement == Placement::Blocking {
+        if work.is_suspended(plan) && placement.waits() {
             if claims.is_empty() {
                 self.perform(worker, work);
                 return;
