@@ -131,7 +131,10 @@ impl Analysis {
             &self.costs.graphs[graph].operators[index],
         );
         let longest = usage.longest.get(&wait.operator).copied().unwrap_or(0.0);
-        Some(if cost.lanes > 1.0 && longest > UNEVEN * cost.latency {
+        // Among many short firings some are always slow, and explain nothing.
+        let is_uneven =
+            longest > UNEVEN * cost.latency && longest > (usage.elapsed - bound) / 100.0;
+        Some(if cost.lanes > 1.0 && is_uneven {
             let or_unordered = match operator.ordered {
                 true => {
                     ", or set `ordered = FALSE` on it if the order of its results does not matter"
@@ -147,7 +150,7 @@ impl Analysis {
             format!("Little else could run beside {name}. Split it into parts that can overlap.")
         } else if cost.lanes > 1.0 {
             format!(
-                "{name} had too few items ready to fill its lanes. Raise the `depth` of its inputs and outputs."
+                "{name} can fire on several items at once, but too few were ready. Split its source into several, or raise the `depth` of its inputs."
             )
         } else {
             self.advice_on_one_at_a_time(wait.operator)
