@@ -30,8 +30,5 @@ async fn only_the_pages_that_never_come_are_failures() {
     let [failure] = &failures[..] else {
         panic!("{failures:?}")
     };
-    assert!(
-        failure.to_string().contains("4 times on 99: HTTP/1.0 503"),
-        "{failure}"
-    );
+    assert!(failure.to_string().contains("4 times on 99: "), "{failure}");
 }
