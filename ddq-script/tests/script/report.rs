@@ -31,18 +31,11 @@ addEventListener("load", () => {
 });
 </script>"##;
 
-/// What the report of `main.ddq` shows, or `None` without a browser.
-fn seen(folder: Folder) -> Option<Value> {
+/// What the report of `main.ddq` shows in a browser.
+fn seen(folder: Folder) -> Value {
     let is_there = |name: &&str| Command::new(name).arg("--version").output().is_ok();
-    let Some(browser) = ["chromium", "chromium-browser"].into_iter().find(is_there) else {
-        let required = std::env::var_os("DDQ_REQUIRE_CHROMIUM").is_some();
-        assert!(
-            !required,
-            "DDQ_REQUIRE_CHROMIUM is set, but chromium is not on PATH"
-        );
-        eprintln!("skipped: chromium is not on PATH");
-        return None;
-    };
+    let browser = (["chromium", "chromium-browser"].into_iter().find(is_there))
+        .expect("this test needs chromium in PATH");
     let run = folder.run(&["main.ddq", "--no-opt", "--report", "r.html"]);
     assert_eq!(run.status, Some(0), "{}", run.err);
     let page = std::fs::read_to_string(folder.path().join("r.html")).unwrap();
@@ -85,12 +78,12 @@ fn seen(folder: Folder) -> Option<Value> {
             .all(|ink| ink.as_u64() > Some(1000))
     );
     assert!(seen["chosen"].as_str().unwrap().contains("Retired"));
-    Some(seen)
+    seen
 }
 
 #[test]
 fn names_stay_text_and_waits_are_shown() {
-    let Some(seen) = seen(hostile()) else { return };
+    let seen = seen(hostile());
     assert!(seen["names"].as_array().unwrap().contains(&HOSTILE.into()));
     assert_eq!(
         seen["path"],
@@ -113,9 +106,7 @@ fn names_stay_text_and_waits_are_shown() {
 fn five_thousand_operators_are_shown() {
     let script = "x(0) = 0  for i in 0..5000 { [x(i + 1)] < load_op(std/int/add) < [x(i) 1] }
         load_op(std/int/print) < [x(5000)]";
-    let Some(seen) = seen(Folder::new().file("main.ddq", script)) else {
-        return;
-    };
+    let seen = seen(Folder::new().file("main.ddq", script));
     assert_eq!(seen["path"].as_array().unwrap().len(), 5001);
     assert_eq!(seen["names"].as_array().unwrap().len(), 200);
 }

@@ -67,10 +67,8 @@ fn the_gzip_program_restores_it() {
     let (data, file) = (sample(2 * BLOCK + 5), tempfile::tempfile().unwrap());
     let mut file = gzip().run((Cursor::new(data.clone()), file, 2)).unwrap();
     file.rewind().unwrap();
-    match Command::new("gzip").arg("-d").stdin(file).output() {
-        Ok(output) => assert!(output.status.success() && output.stdout == data),
-        Err(error) => eprintln!("skipped, since `gzip` does not start: {error}"),
-    }
+    let output = Command::new("gzip").arg("-d").stdin(file).output().unwrap();
+    assert!(output.status.success() && output.stdout == data);
 }
 
 /// Endless zeros, counted.
