@@ -29,10 +29,6 @@ pub mod support {
     pub use crate::runner::{Few, File};
 }
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/gpu.md")]
-struct Manual;
-
 /// Safe code cannot load a GPU kernel, though the same graph compiles for Ventus.
 ///
 /// ```compile_fail,E0133

@@ -12,13 +12,14 @@ use proc_macro2::{Span, TokenTree};
 /// The longest list of ports that `ddq-core` implements its traits for.
 const MAX_PORTS: usize = 12;
 
-#[doc = include_str!("ddq_op.md")]
+// The facade's two macros have the same pages, and their samples are tested there.
+#[cfg_attr(not(doctest), doc = include_str!("ddq_op.md"))]
 #[proc_macro_attribute]
 pub fn ddq_op(attribute: TokenStream, item: TokenStream) -> TokenStream {
     op::expand(attribute.into(), item.into()).into()
 }
 
-#[doc = include_str!("ddq.md")]
+#[cfg_attr(not(doctest), doc = include_str!("ddq.md"))]
 #[proc_macro]
 pub fn ddq(input: TokenStream) -> TokenStream {
     graph::expand(input.into()).into()

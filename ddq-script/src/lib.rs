@@ -46,10 +46,6 @@ mod typed;
 // The standard operators register only if their crate is linked.
 use ddq_ops as _;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/c.md")]
-struct CManual;
-
 pub use cli::{main, main_with};
 pub use error::Error;
 #[cfg(feature = "mpi")]
@@ -64,12 +60,3 @@ pub mod support {
     pub use crate::ranks::codec::Sendable;
     pub use inventory::submit;
 }
-
-#[cfg(all(doctest, feature = "mpi"))]
-#[doc = include_str!("../../docs/mpi.md")]
-struct MpiManual;
-
-/// Compiles the manual's Rust samples.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/scripts.md")]
-struct Manual;

@@ -221,3 +221,11 @@ impl Case {
         trial.was_struck()
     }
 }
+
+#[cfg(all(doctest, feature = "mpi"))]
+#[doc = include_str!("../../docs/mpi.md")]
+mod manual {}
+
+#[cfg(all(doctest, feature = "mpi"))]
+#[doc = include_str!("../../ddq-manual/released/mpi.md")]
+mod released_manual {}

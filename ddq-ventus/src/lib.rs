@@ -54,7 +54,3 @@ pub use launch::{Arg, Grid, Kernel};
 pub use program::Program;
 pub use replay::Replay;
 pub use sim::{Options, Simd, Stats, Step};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/ventus.md")]
-struct Manual;

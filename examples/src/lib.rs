@@ -34,7 +34,3 @@ fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
         None => error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe),
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/examples.md")]
-struct ExamplesPage;

@@ -53,39 +53,3 @@ macro_rules! count_to {
         }
     };
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/tutorial.md")]
-struct TutorialPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/operators.md")]
-struct OperatorsPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/standard-operators.md")]
-struct StandardOperatorsPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/macro.md")]
-struct MacroPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/observing.md")]
-struct ObservingPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/failures.md")]
-struct FailuresPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
-struct EmbeddingPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/effects.md")]
-struct EffectsPage;

@@ -64,6 +64,25 @@ pub struct Borrowed<T>(pub(super) Object<T>);
 /// # Ok::<(), ddq_core::Error>(())
 /// ```
 ///
+/// Objects go in as `()`, one object or a tuple, with a slice for a variadic port. An operator is
+/// `name::op()`, a graph or a closure.
+///
+/// | In the language | With a builder `b` |
+/// |---|---|
+/// | `[y] < f < [x]` | `let y = b.add(f::op(), x)`, or `b.connect(f::op(), x, y)` if `y` exists |
+/// | a name | [`object`](Self::object) |
+/// | a literal | [`constant`](Self::constant), [`lend`](Self::lend), or [`initial`](Self::initial) if it is consumable |
+/// | `x.consumable`, `x.depth`, `a ~ b` | [`consumable`](Self::consumable), [`depth`](Self::depth), [`share`](Self::share) |
+/// | `f.once`, `f.pure` and the other properties | the methods of what [`connect`](Self::connect) returns |
+/// | a composite, with `=` or `:=` | `b.add(&graph, x)` or `b.add(called(&graph), x)` |
+/// | `[y] < newop < [&data n]` | `b.finish((data.borrowed(), n), y)` |
+///
+/// A closure is `Fn + Send + Sync`, with its parameters' types written out. It returns plain values,
+/// unless it is wrapped as `Fallible(closure)`.
+///
+/// A borrowed parameter has the type `Ref<T>`, and `run` takes a `&T` for it. For a `Vec` or a
+/// `String`, it also takes a slice if every reader does.
+///
 /// `S` says what the graph [`Borrows`].
 pub struct Builder<S = Borrows<'static>>(Wires, PhantomData<S>);
 

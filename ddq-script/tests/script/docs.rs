@@ -9,7 +9,7 @@
 
 use std::path::Path;
 
-use crate::program::{Folder, repository};
+use crate::program::{Folder, command, outcome, repository};
 
 struct Block {
     language: String,
@@ -95,13 +95,29 @@ fn run_samples(page: &Path) -> usize {
     ran
 }
 
+fn run_pages(folder: &str) -> usize {
+    (repository().join(folder).read_dir().unwrap())
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .map(|page| run_samples(&page))
+        .sum()
+}
+
 #[test]
 fn samples_do_what_the_manual_says() {
-    let entries = [repository().to_owned(), repository().join("docs")]
-        .into_iter()
-        .flat_map(|directory| directory.read_dir().unwrap());
-    let pages = entries
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    assert!(pages.map(|page| run_samples(&page)).sum::<usize>() >= 10);
+    assert!(run_pages(".") + run_pages("docs") >= 10);
+}
+
+#[test]
+fn released_samples_still_do_what_they_did() {
+    assert!(run_pages("ddq-manual/released") >= 10);
+}
+
+#[test]
+fn the_readme_s_first_command_runs() {
+    let page = std::fs::read_to_string(repository().join("README.md")).unwrap();
+    let (_, line) = page.split_once("-p ddq-script -- ").unwrap();
+    let arguments = line.split_whitespace().take_while(|&word| word != "#");
+    outcome(command(repository()).args(arguments))
+        .prints("/cart 1 2.000 2 2\n/login 2 0.125 0.125 0.125\n/search 3 0.500 0.25 0.75\n");
 }

@@ -266,10 +266,16 @@ fn a_full_device_sends_buffers_back_to_the_host() {
     }
 }
 
-/// A `ddq,ignore` block of that page runs beside the sample kernels, and prints the next block.
 #[test]
 fn the_manual_s_scripts_run() {
-    let text = std::fs::read_to_string(repository().join("docs/gpu.md")).unwrap();
+    run_scripts("docs/gpu.md");
+    run_scripts("ddq-manual/released/kernels.md");
+    run_scripts("ddq-manual/released/opencl.md");
+}
+
+/// A `ddq,ignore` block of the page runs beside the sample kernels, and prints the next block.
+fn run_scripts(page: &str) {
+    let text = std::fs::read_to_string(repository().join(page)).unwrap();
     let blocks: Vec<_> = text.split("```").skip(1).step_by(2).collect();
     let pairs = Vec::from_iter(blocks.windows(2).filter_map(|pair| {
         let script = pair[0].strip_prefix("ddq,ignore\n")?;

@@ -43,5 +43,11 @@ fn run_samples(page: &str) -> usize {
 #[test]
 fn the_samples_run() {
     assert_eq!(run_samples("docs/c.md"), 3);
-    assert_eq!(run_samples("docs/tutorial.md"), 2);
+    assert_eq!(run_samples("docs/tutorial.md"), 1);
+}
+
+#[test]
+fn the_released_samples_run() {
+    assert_eq!(run_samples("ddq-manual/released/c.md"), 2);
+    assert_eq!(run_samples("ddq-manual/released/tutorial.md"), 2);
 }
