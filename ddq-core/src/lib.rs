@@ -77,13 +77,15 @@ pub mod raw {
         WholeFile, check_writable, discard_unfinished_files, open_in_place, replaced_by,
         write_whole,
     };
+    pub use crate::base::intern::one as intern;
     #[cfg(ddq_loom)]
     pub use crate::base::timer::model::ring_next_alarm;
     pub use crate::base::union_find::UnionFind;
+    pub use crate::graph::check::MAX_QUEUE;
     pub use crate::graph::draft::{
         Callee, CalleeKey, Draft, NodeId, ObjectId, Ports, Setting, Whence,
     };
-    pub use crate::graph::survey::{Runs, Survey, Surveyed};
+    pub use crate::graph::survey::{Edit, Runs, Survey, Surveyed};
     pub use crate::graph::timing::Timing;
     pub use crate::observe::progress::tally;
     pub use crate::operator::backlog::Backlog;
@@ -93,7 +95,7 @@ pub mod raw {
     pub use crate::operator::kernel::{Firing, Kernel, Outcome};
     pub use crate::operator::origin::{Origin, Text};
     pub use crate::operator::remote::{
-        Arrival, Elsewhere, Idle, Remote, Returned, Trip, next_firing_is_prompt,
+        Arrival, Frame, Idle, Remote, Returned, Trip, Waiting, next_firing_is_prompt,
     };
     pub use crate::operator::signature::{
         Access, Fill, Input, Output, Placement, Requirement, Signature,
@@ -103,6 +105,7 @@ pub mod raw {
     pub use crate::program::Program;
     pub use crate::runtime::Started;
     pub use crate::runtime::shake::Shake;
+    pub use crate::typed::check_slices;
 
     /// The rules that need signatures, callable at compile time.
     pub mod rules {

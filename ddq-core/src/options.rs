@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::observe::Recorder;
+use crate::observe::{Recorder, environment_recorder};
 use crate::operator::cancel::Cancel;
 use crate::operator::error::Error;
 use crate::operator::remote::Idle;
@@ -127,6 +127,29 @@ impl Options {
             is_part: true,
             ..Self::default()
         }
+    }
+
+    /// The settings for a rank other than 0, which keeps the time and reports the errors for all.
+    #[doc(hidden)]
+    pub fn for_other_rank(&self, recorder: Option<Recorder>) -> Self {
+        Self {
+            cancel: self.cancel.clone(),
+            is_part: recorder.is_none(),
+            recorder,
+            ..self.for_part()
+        }
+    }
+
+    /// What would record a run.
+    #[doc(hidden)]
+    pub fn recorder(&self) -> Option<&Recorder> {
+        (self.recorder.as_ref().or_else(environment_recorder)).filter(|_| !self.is_part)
+    }
+
+    /// Whether a run may do more than the graph as written.
+    #[doc(hidden)]
+    pub fn is_optimized(&self) -> bool {
+        !self.as_written
     }
 
     /// Calls `notify` as soon as the run has an error, while firings may still be under way.

@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use crate::graph::check::{Checked, check};
 use crate::graph::draft::Draft;
 use crate::graph::optimize::{Notes, optimize};
+use crate::graph::survey::{Edit, Survey};
 use crate::observe::analysis::{Analysis, Machine};
-use crate::observe::{Diagram, Progress, Session, Sketch, environment_recorder};
+use crate::observe::{Diagram, Progress, Session, Sketch};
 use crate::operator::error::{Error, Problem};
 use crate::operator::signature::{Access, Placement};
 use crate::options::Options;
@@ -19,6 +20,7 @@ use crate::runtime::{self, Settings, Started};
 /// A graph and all that it calls, checked once. It runs many times, from many threads.
 pub struct Program {
     graphs: Arc<[Checked]>,
+    has_passes: bool,
     notes: OnceLock<Vec<Problem>>,
     as_written: OnceLock<Plans>,
     optimized: OnceLock<Plans>,
@@ -30,13 +32,32 @@ impl Program {
         crate::graph::lower::lower(check(draft)?, nested::kernel).map(Self::of)
     }
 
+    /// Checks an edited graph, and those that it calls. `graph` gives each for its number.
+    pub fn assemble(main: Edit, graph: impl FnMut(usize) -> Edit) -> Result<Self, Error> {
+        Ok(Self::of(main.check_with(graph)?))
+    }
+
     fn of(graphs: Vec<Checked>) -> Self {
         Self {
             graphs: graphs.into(),
+            has_passes: true,
             notes: OnceLock::new(),
             as_written: OnceLock::new(),
             optimized: OnceLock::new(),
         }
+    }
+
+    /// The same program, whose nodes and objects keep their numbers in every run.
+    pub fn without_passes(self) -> Self {
+        Self {
+            has_passes: false,
+            ..self
+        }
+    }
+
+    /// By object, whether its writers may get further ahead of its readers than its depth.
+    pub fn may_run_ahead(&self) -> Vec<bool> {
+        Plans::may_run_ahead(&self.graphs)
     }
 
     /// The graph as written.
@@ -45,11 +66,8 @@ impl Program {
     }
 
     /// The graph, and then all that it calls.
-    pub fn survey(&self) -> Vec<crate::graph::survey::Survey<'_>> {
-        self.graphs
-            .iter()
-            .map(crate::graph::survey::Survey)
-            .collect()
+    pub fn survey(&self) -> Vec<Survey<'_>> {
+        Survey::all(&self.graphs)
     }
 
     /// Conflicting effects that nothing orders, and uses after a free.
@@ -143,12 +161,14 @@ impl Program {
         let plans = match options.as_written {
             true => (self.as_written).get_or_init(|| Plans::new(&self.graphs, false)),
             false => self.optimized.get_or_init(|| {
-                let rewritten = optimize(&self.graphs, &mut Notes::default()).map(Arc::from);
+                let rewritten = self
+                    .has_passes
+                    .then(|| optimize(&self.graphs, &mut Notes::default()));
+                let rewritten = rewritten.flatten().map(Arc::from);
                 Plans::new(rewritten.as_ref().unwrap_or(&self.graphs), true)
             }),
         };
-        let recorder =
-            (options.recorder.as_ref().or_else(environment_recorder)).filter(|_| !options.is_part);
+        let recorder = options.recorder();
         let progress = Progress::start(options.progress, recorder);
         let session =
             recorder.and_then(|it| it.begin(&plans.checked, options.as_written, pool.threads));

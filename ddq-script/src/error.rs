@@ -80,6 +80,13 @@ pub(crate) fn diagnose(problem: &Problem, sources: &Sources) -> Diagnostic {
     }
 }
 
+/// For an error that belongs to no script.
+impl From<ddq_core::Error> for Error {
+    fn from(error: ddq_core::Error) -> Self {
+        Self::from_core(Arc::default(), error)
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(

@@ -38,7 +38,7 @@ pub(crate) fn warning() -> Option<Diagnostic> {
 /// Whether an operator may call MPI.
 pub(crate) fn has_mpi() -> bool {
     #[cfg(feature = "mpi")]
-    return mpi::environment::is_initialized() && !mpi::environment::is_finalized();
+    return ddq_mpi::raw::is_running();
     #[cfg(not(feature = "mpi"))]
     false
 }

@@ -47,16 +47,8 @@ mod typed;
 use ddq_ops as _;
 
 pub use cli::{main, main_with};
-pub use error::Error;
 #[cfg(feature = "mpi")]
-pub use ranks::{Ranks, Traffic};
+pub use ddq_mpi::{Ranks, Traffic, sendable};
+pub use error::Error;
 pub use script::{Loader, Script};
 pub use typed::Types;
-
-/// What macros expand to.
-#[cfg(feature = "mpi")]
-#[doc(hidden)]
-pub mod support {
-    pub use crate::ranks::codec::Sendable;
-    pub use inventory::submit;
-}

@@ -8,6 +8,8 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 mod abi;
+#[cfg(feature = "mpi")]
+mod codec;
 #[cfg_attr(not(target_os = "linux"), path = "native/absent.rs")]
 mod fork;
 mod kernel;
@@ -17,5 +19,7 @@ mod port;
 mod processors;
 mod settings;
 
+#[cfg(feature = "mpi")]
+pub(crate) use codec::codec;
 pub(crate) use operator::link;
 pub(crate) use processors::{Host, Unknown};

@@ -38,6 +38,17 @@ fn die(x: i32) {
     }
 }
 
+/// Passes its values on as text, but at 3 this process gets SIGTERM and waits for the run to end.
+#[ddq_op(blocking)]
+fn terminate(x: i32, context: &ddq_core::Context) -> String {
+    if x == 3 {
+        // SAFETY: it only sends a signal to this process.
+        unsafe { libc::raise(libc::SIGTERM) };
+        context.sleep(TIMEOUT);
+    }
+    x.to_string()
+}
+
 /// Gives 0 once a file is there.
 #[ddq_op(blocking)]
 fn await_file(file: &str) -> i32 {

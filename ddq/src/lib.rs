@@ -7,6 +7,9 @@ pub use ddq_core as __core;
 pub use ddq_core::*;
 #[doc(inline)]
 pub use ddq_macros::{facade_ddq as ddq, facade_ddq_op as ddq_op};
+#[cfg(feature = "mpi")]
+#[doc(inline)]
+pub use ddq_mpi::{Ranks, Traffic, sendable};
 
 /// The standard operators. A script's `std/int/add` is [`int::add()`](ops::int::add()) here, and so on.
 pub mod ops {

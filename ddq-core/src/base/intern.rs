@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use crate::base::sync::lock;
 
 /// The one value that equals `value`.
-pub(crate) fn one<T: Eq + Hash + Send + Sync + 'static>(value: T) -> &'static T {
+pub fn one<T: Eq + Hash + Send + Sync + 'static>(value: T) -> &'static T {
     static KNOWN: Mutex<BTreeMap<u64, Vec<&(dyn Any + Send + Sync)>>> = Mutex::new(BTreeMap::new());
     let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&value);
     let mut known = lock(&KNOWN);

@@ -158,6 +158,8 @@ pub(crate) struct Object {
     pub(crate) value: Option<u32>,
     pub(crate) depth: u32,
     pub(crate) consumable: Option<bool>,
+    /// In a part of a larger graph, whether that lets its writers run ahead.
+    pub(crate) runs_ahead: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -241,6 +243,7 @@ impl Draft {
             value: None,
             depth: 1,
             consumable: None,
+            runs_ahead: None,
         };
         make_room(&mut self.objects, 1);
         self.objects.push(object);

@@ -143,7 +143,9 @@ impl Flow {
         let mut drained = vec![false; draft.nodes.len()];
         // By object, whether it has a reader, and one that will read all of it.
         let mut is_read = vec![false; draft.objects.len()];
-        let mut is_read_whole = is_read.clone();
+        let mut is_read_whole: Vec<_> = (draft.objects.iter())
+            .map(|it| it.runs_ahead == Some(true))
+            .collect();
         for object in present().flat_map(|node| draft.ports_of(node).reads()) {
             is_read[object.index()] = true;
         }
@@ -158,7 +160,11 @@ impl Flow {
             // A C operator may say that it is done, whatever its signature.
             let reads_whole = self.in_step[node.index()]
                 && !(graph.stops_early(node) || graph.signature(node).foreign);
-            if drained[node.index()] && reads_whole {
+            // However soon it then stops, a node on constants waits for all that are sure, or for its only one.
+            let is_written = |object: &ObjectId| !graph.links.writers(*object).is_empty();
+            let waits_for_all = ports.reads().all(|it| graph.objects[it.index()].constant)
+                && (self.in_step[node.index()] || ports.reads().filter(is_written).count() == 1);
+            if drained[node.index()] && (reads_whole || waits_for_all) {
                 (ports.reads()).for_each(|object| is_read_whole[object.index()] = true);
             }
         }

@@ -1,6 +1,7 @@
 //! A graph as data, the rules that it must keep at load time, and the passes that rewrite it.
 
 pub(crate) mod check;
+pub(crate) mod deadlock;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod draft;
 pub(crate) mod flow;

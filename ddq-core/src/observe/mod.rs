@@ -10,7 +10,9 @@
 pub mod analysis;
 mod diagram;
 mod environment;
+mod excerpt;
 pub(crate) mod progress;
+mod ranks;
 mod recorder;
 mod recording;
 mod report;

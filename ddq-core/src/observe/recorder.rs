@@ -4,15 +4,15 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
+use super::excerpt::Excerpt;
 use super::recording::{Recorded, RecordedGraph, Recording, Tally, Traffic};
 use super::sketch::Sketch;
 use super::timeline::{Lane, Lanes, Span, Timeline};
 use crate::base::sync::lock;
 use crate::graph::check::Checked;
 use crate::graph::draft::{Draft, ObjectId};
-use crate::operator::remote::Elsewhere;
 use crate::runtime::observer::{End, Observer, Place, Track, Wait};
 
 /// A recorder takes on no further graph once it has this many, or this many operators.
@@ -41,16 +41,15 @@ pub struct Recorder(Arc<Shared>);
 
 struct Shared {
     origin: Instant,
-    epoch: SystemTime,
     lanes: Arc<Lanes>,
     ledgers: Mutex<Vec<Arc<Ledger>>>,
     unrecorded: AtomicU64,
+    excerpts: Mutex<Vec<Excerpt>>,
 }
 
 /// The figures of one main graph and those that it calls, over all its runs.
 struct Ledger {
     origin: Instant,
-    epoch: SystemTime,
     lanes: Arc<Lanes>,
     /// Which graph it is for, and whether as written. It keeps none of the graph's values alive.
     key: (Weak<Draft>, bool),
@@ -80,10 +79,10 @@ impl Recorder {
     pub fn new() -> Self {
         Self(Arc::new(Shared {
             origin: Instant::now(),
-            epoch: SystemTime::now(),
             lanes: Arc::default(),
             ledgers: Mutex::default(),
             unrecorded: AtomicU64::new(0),
+            excerpts: Mutex::default(),
         }))
     }
 
@@ -103,6 +102,23 @@ impl Recorder {
             },
             programs: ledgers.iter().map(|ledger| ledger.read()).collect(),
             unrecorded: self.0.unrecorded.load(Ordering::Relaxed),
+            excerpts: lock(&self.0.excerpts).clone(),
+        }
+    }
+
+    /// Its time, in nanoseconds.
+    #[doc(hidden)]
+    pub fn now(&self) -> u64 {
+        nanoseconds(self.0.origin)
+    }
+
+    /// Adds what [`Recording::excerpt`] gave on another rank.
+    #[doc(hidden)]
+    pub fn add_excerpt(&self, excerpt: &str) {
+        let mut excerpts = lock(&self.0.excerpts);
+        match excerpts.len() < PROGRAMS {
+            true => excerpts.extend(Excerpt::parse(excerpt)),
+            false => _ = self.0.unrecorded.fetch_add(1, Ordering::Relaxed),
         }
     }
 
@@ -189,7 +205,6 @@ impl Ledger {
         };
         Self {
             origin: shared.origin,
-            epoch: shared.epoch,
             lanes: shared.lanes.clone(),
             key,
             graphs: sketches.iter().map(page).collect(),
@@ -270,18 +285,6 @@ impl Track for (Lane, Arc<Ledger>) {
         let span = Span::new(self.1.number(place), time.start, time.end, firings);
         self.0.end(span);
         self.1.tally(place, |tally| tally.fired(firings, span.busy));
-    }
-
-    /// Clocks differ, so the firing is moved into the time for which it was away, if need be.
-    fn end_elsewhere(&self, place: Place, away: Range<u64>, elsewhere: Elsewhere) {
-        let length = elsewhere.length.as_nanos() as u64;
-        let since = (elsewhere.start.duration_since(self.1.epoch)).unwrap_or_default();
-        let start = (since.as_nanos() as u64)
-            .max(away.start)
-            .min(away.end.saturating_sub(length));
-        let span = Span::new(self.1.number(place), start, start + length, 1);
-        self.0.end_elsewhere(elsewhere.rank, span);
-        self.1.fired(place, length);
     }
 }
 

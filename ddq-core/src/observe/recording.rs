@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use super::excerpt::Excerpt;
 use super::sketch::Sketch;
 use super::text::{count, duration};
 use super::timeline::Timeline;
@@ -19,6 +20,8 @@ pub struct Recording {
     pub(super) timeline: Timeline,
     /// Runs of graphs for which the recorder had no room.
     pub(super) unrecorded: u64,
+    /// What other ranks have seen.
+    pub(super) excerpts: Vec<Excerpt>,
 }
 
 /// All runs of one main graph. Times are in nanoseconds.
@@ -62,7 +65,7 @@ impl Recording {
     /// # Errors
     /// The file cannot be written. It is then left as it was.
     pub fn write_trace(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        trace::write_trace(&self.timeline, path.as_ref())
+        trace::write_trace(&self.timeline, &self.excerpts, path.as_ref())
     }
 
     /// Writes an HTML page that needs no other file.

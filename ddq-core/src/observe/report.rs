@@ -6,7 +6,7 @@ use std::fmt::{self, Formatter};
 use serde_json::{Value, json};
 
 use super::recording::{Recorded, Recording};
-use super::timeline::coarsen;
+use super::timeline::{Timeline, coarsen};
 use crate::observe::analysis::{Analysis, Flow};
 
 /// What a browser handles with ease. Beyond it, the costliest operators are kept and short spans are joined.
@@ -30,7 +30,7 @@ const SCRIPTS: [&str; 4] = [
 pub(super) fn page(recording: &Recording, f: &mut Formatter<'_>) -> fmt::Result {
     write!(f, "{PAGE}<style>\n{STYLE}</style>\n")?;
     // Only a `<` can end a script or change how it is read, and JSON has one only inside a string.
-    let data = data(recording).to_string().replace('<', "\\u003c");
+    let data = data(recording, 0).to_string().replace('<', "\\u003c");
     write!(f, r#"<script type="application/json" id="data">{data}"#)?;
     write!(f, "</script>\n<script>\n{}</script>\n", SCRIPTS.concat())
 }
@@ -46,39 +46,56 @@ fn choose(recording: &Recording) -> Vec<bool> {
     shown
 }
 
-fn data(recording: &Recording) -> Value {
+/// The number of a rank's first operator, which keeps those of all ranks apart.
+fn first_of(rank: u32) -> usize {
+    rank as usize * (1 << 22)
+}
+
+pub(super) fn data(recording: &Recording, rank: u32) -> Value {
     let shown = choose(recording);
     let programs = recording.programs.iter().map(|program| {
         let analysis = Analysis::measured(program, &recording.timeline, program.threads);
-        let graphs = (0..program.graphs.len()).map(|index| graph(program, index, &analysis, &shown));
-        json!({"summary": program.summary(), "verdict": analysis.verdict(), "graphs": Value::from_iter(graphs)})
+        let graphs = (0..program.graphs.len()).map(|index| graph(program, index, &analysis, &shown, rank));
+        let whose = if rank == 0 { String::new() } else { format!("Rank {rank}: ") };
+        json!({"summary": whose + &program.summary(), "verdict": analysis.verdict(), "graphs": Value::from_iter(graphs)})
     });
-    let tracks = &recording.timeline.tracks;
-    let tracks = tracks.iter().map(|track| {
-        let mut spans = track.spans.clone();
-        coarsen(&mut spans, SPANS / tracks.len(), 0);
-        let spans = spans.iter().map(|span| {
-            let operator: i64 = if span.mixed { -1 } else { span.operator.into() };
-            json!([span.start, span.end, span.busy, span.firings, operator])
-        });
-        json!({"name": track.name, "spans": Value::from_iter(spans)})
-    });
+    let others =
+        |name| (recording.excerpts.iter()).flat_map(move |it| it.list(name).iter().cloned());
     json!({
-        "programs": Value::from_iter(programs),
-        "tracks": Value::from_iter(tracks),
+        "programs": Value::from_iter(programs.chain(others("programs"))),
+        "tracks": Value::from_iter(tracks(&recording.timeline, rank).chain(others("tracks"))),
         "omitted": shown.len().saturating_sub(OPERATORS),
         "unrecorded": recording.unrecorded,
     })
 }
 
-fn graph(program: &Recorded, index: usize, analysis: &Analysis, shown: &[bool]) -> Value {
+pub(super) fn tracks(timeline: &Timeline, rank: u32) -> impl Iterator<Item = Value> {
+    timeline.tracks.iter().map(move |track| {
+        let mut spans = track.spans.clone();
+        coarsen(&mut spans, SPANS / timeline.tracks.len(), 0);
+        let spans = spans.iter().map(|span| {
+            let number = first_of(rank) as i64 + i64::from(span.operator);
+            let operator = if span.mixed { -1 } else { number };
+            json!([span.start, span.end, span.busy, span.firings, operator])
+        });
+        json!({"name": track.name, "spans": Value::from_iter(spans)})
+    })
+}
+
+fn graph(
+    program: &Recorded,
+    index: usize,
+    analysis: &Analysis,
+    shown: &[bool],
+    rank: u32,
+) -> Value {
     let (sketch, graph) = (&program.sketches[index], &program.graphs[index]);
     let (flow, bounds) = (Flow::new(sketch), &analysis.bounds[index]);
-    let levels = flow.levels();
+    let (levels, first) = (flow.levels(), first_of(rank) + graph.first);
     let is_shown = |operator: &usize| shown[graph.first + operator];
     let numbers = |operators: &[usize]| {
         let shown = operators.iter().copied().filter(is_shown);
-        Value::from_iter(shown.map(|operator| graph.first + operator))
+        Value::from_iter(shown.map(|operator| first + operator))
     };
     let mut arrows_left = ALL_ARROWS;
     let operators = (0..levels.len()).filter(is_shown).map(|index| {
@@ -92,7 +109,7 @@ fn graph(program: &Recorded, index: usize, analysis: &Analysis, shown: &[bool]) 
         let waits =
             (waits.iter().take(LISTED)).map(|(wait, time)| json!([wait.describe(sketch), time]));
         json!({
-            "id": graph.first + index,
+            "id": first + index,
             "name": operator.name(),
             "place": operator.origin.to_string(),
             "writes": sketch.outputs(operator),

@@ -25,6 +25,7 @@ impl Display for Recording {
                     .try_for_each(|it| writeln!(f, "Left unread: {}", printable(&it)))?;
             }
         }
+        (self.excerpts.iter()).try_for_each(|it| write!(f, "\n{}", it.table()))?;
         match self.unrecorded {
             0 => Ok(()),
             runs => writeln!(f, "\nThe recorder had no room for {}.", count(runs, "run")),

@@ -1,6 +1,5 @@
 //! Who fired what and when, in bounded memory.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -45,8 +44,6 @@ pub struct Span {
 #[derive(Default)]
 pub(super) struct Lanes {
     all: Mutex<Vec<Arc<Mutex<Log>>>>,
-    /// Those of other ranks.
-    elsewhere: Mutex<BTreeMap<u32, Vec<Log>>>,
     count: AtomicUsize,
 }
 
@@ -107,13 +104,6 @@ impl Lanes {
                 });
             }
         }
-        for (rank, logs) in lock(&self.elsewhere).iter() {
-            tracks.extend(logs.iter().enumerate().map(|(number, log)| Track {
-                name: format!("rank {rank}, worker {number}"),
-                is_worker: false,
-                spans: log.spans.clone(),
-            }));
-        }
         tracks
     }
 
@@ -124,12 +114,6 @@ impl Lanes {
             firings += log.firings;
             oldest = (oldest.into_iter().chain(log.under_way)).min_by_key(|&(_, since)| since);
         }
-        let elsewhere = lock(&self.elsewhere);
-        firings += elsewhere
-            .values()
-            .flatten()
-            .map(|log| log.firings)
-            .sum::<u64>();
         (firings, oldest.map(|(operator, _)| operator))
     }
 }
@@ -141,20 +125,6 @@ impl Lane {
 
     fn room(&self) -> usize {
         SPANS_OF_ONE.max(SPANS / self.lanes.count.load(Ordering::Relaxed))
-    }
-
-    /// Puts what began here on the first track of `rank` that was free by then.
-    pub(super) fn end_elsewhere(&self, rank: u32, span: Span) {
-        lock(&self.log).under_way = None;
-        let mut elsewhere = lock(&self.lanes.elsewhere);
-        let logs = elsewhere.entry(rank).or_default();
-        let is_free = |log: &Log| log.spans.last().is_none_or(|last| last.end <= span.start);
-        let index = logs.iter().position(is_free).unwrap_or_else(|| {
-            self.lanes.count.fetch_add(1, Ordering::Relaxed);
-            logs.push(Log::default());
-            logs.len() - 1
-        });
-        logs[index].push(span, self.room());
     }
 
     pub(super) fn end(&self, span: Span) {

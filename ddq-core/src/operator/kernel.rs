@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::operator::batch::Batch;
-use crate::operator::cancel::Cancel;
 use crate::operator::error::Cause;
 use crate::operator::part::Part;
-use crate::operator::remote::{Elsewhere, Remote};
+use crate::operator::remote::Remote;
 use crate::operator::signal::{Listening, Signal};
 use crate::operator::value::ValueType;
 
@@ -303,8 +302,6 @@ pub struct Context {
     cause: Option<Cause>,
     pub(crate) part: Option<Part>,
     pub(crate) offset: usize,
-    /// For the recorder: where the latest firing took place, if not here.
-    pub(crate) elsewhere: Option<Elsewhere>,
 }
 
 impl Context {
@@ -314,7 +311,6 @@ impl Context {
             cause: None,
             part: None,
             offset: 0,
-            elsewhere: None,
         }
     }
 
@@ -371,20 +367,6 @@ impl Context {
     #[cold]
     fn record(&mut self, cause: Cause) {
         self.cause = Some(cause);
-    }
-
-    /// A context for firings on behalf of a run in another process. `handle` ends it.
-    #[doc(hidden)]
-    pub fn ended_by(handle: &Cancel, threads: usize) -> Self {
-        let signal = Signal::new(threads, None);
-        handle.watch(&signal);
-        Self::new(signal)
-    }
-
-    /// Tells the recorder that the firing which is being completed took place on another rank.
-    #[doc(hidden)]
-    pub fn fired_elsewhere(&mut self, elsewhere: Elsewhere) {
-        self.elsewhere = Some(elsewhere);
     }
 
     /// Has the run wait for `backlog` before it returns. If it will not, the firing must wait itself.

@@ -1,7 +1,7 @@
 //! Firings that wait for something outside the process, and hold no thread meanwhile.
 
 use std::cell::Cell;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::kernel::{Context, Outcome};
 use super::signature::Placement;
@@ -11,6 +11,9 @@ pub trait Remote {
     /// How many firings are worth having under way, where the rules allow several.
     fn lanes(&self) -> u32;
 
+    /// Called before each firing starts, with the frame locked. No trip may arrive from here.
+    fn inspect(&self, _frame: &mut dyn Frame) {}
+
     /// Begins a firing without waiting. The trip must arrive, or the run never ends.
     ///
     /// # Safety
@@ -19,28 +22,43 @@ pub trait Remote {
     unsafe fn depart(&self, trip: Trip);
 }
 
+/// The run of one graph, as a [`Remote`] kernel in it sees it. Nodes and objects go by their indices.
+pub trait Frame {
+    /// The operators that have not retired.
+    fn live(&mut self) -> Vec<Waiting>;
+
+    /// Whether an operator has retired.
+    fn has_retired(&self, node: usize) -> bool;
+
+    /// Retires an operator as abandoned, once it has no firing under way.
+    fn abandon(&mut self, node: usize);
+}
+
+/// What keeps a live operator from firing.
+#[derive(Clone)]
+pub struct Waiting {
+    /// The operator.
+    pub node: usize,
+    /// It is firing, or may be about to fire or retire.
+    pub is_busy: bool,
+    /// It has something to emit at its end, which keeps it out of a set that starves itself.
+    pub holds: bool,
+    /// The inputs that have no value for its next firing.
+    pub lacks: Vec<usize>,
+    /// A reader that must first read this object, or if that is a constant, retire.
+    pub blocked: Option<(usize, usize)>,
+}
+
 /// What completes a trip, given its state and ports: it has the rights and duties of `Kernel::fire`.
 /// It is called even if the run is ending. `None` says that it has changed nothing, which it may only then.
 pub type Arrival = Box<dyn FnOnce(*mut u8, &[*mut u8], &mut Context) -> Option<Outcome> + Send>;
-
-/// When a firing took place on another rank, by the clock there.
-#[derive(Clone, Copy, Debug)]
-pub struct Elsewhere {
-    /// The rank that fired.
-    pub rank: u32,
-    /// When the firing began.
-    pub start: SystemTime,
-    /// How long it took.
-    pub length: Duration,
-}
 
 /// The scheduler's side of a [`Trip`].
 pub(crate) trait Departed: Send {
     fn state(&self) -> *mut u8;
     fn ports(&self) -> &[*mut u8];
     fn emits(&self) -> bool;
-    fn is_ending(&self) -> bool;
-    fn is_recorded(&self) -> bool;
+
     fn arrive(self: Box<Self>, arrival: Arrival, placement: Placement);
 }
 
@@ -61,16 +79,6 @@ impl Trip {
     /// Whether it is the last emission of a starved operator.
     pub fn emits(&self) -> bool {
         self.0.emits()
-    }
-
-    /// Whether the run has failed or was cancelled.
-    pub fn is_ending(&self) -> bool {
-        self.0.is_ending()
-    }
-
-    /// Whether the run is recorded, and so wants to be told of [`Elsewhere`].
-    pub fn is_recorded(&self) -> bool {
-        self.0.is_recorded()
     }
 
     /// Says how to complete the firing.

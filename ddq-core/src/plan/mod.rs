@@ -63,6 +63,12 @@ impl Plans {
         }
     }
 
+    /// By object of the first graph, whether a longer queue would change nothing but the speed.
+    pub(crate) fn may_run_ahead(checked: &[Checked]) -> Vec<bool> {
+        let claims = Resources::default().claims(&checked[0].draft);
+        stream::Plan::new(checked, 0, claims, false).may_run_ahead(&checked[0])
+    }
+
     pub(crate) fn draft(&self, graph: usize) -> &Draft {
         &self.checked[graph].draft
     }

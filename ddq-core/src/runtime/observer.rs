@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::graph::draft::{NodeId, ObjectId};
-use crate::operator::remote::Elsewhere;
 
 /// An operator of a program: the index of its graph, and its node there.
 pub(crate) type Place = (usize, NodeId);
@@ -27,8 +26,6 @@ pub(crate) trait Track {
     /// An operator starts to fire. Returns the time.
     fn begin(&self, place: Place) -> u64;
     fn end(&self, place: Place, time: Range<u64>, firings: u64);
-    /// The firing that was `away` for this time took place on another rank.
-    fn end_elsewhere(&self, place: Place, away: Range<u64>, elsewhere: Elsewhere);
 }
 
 /// What keeps an operator from firing. The numbers are those of objects.

@@ -130,7 +130,6 @@ impl Suspended {
             return futures::spawn(run, kernel, self);
         };
         let away = Away {
-            since: run.observer.as_ref().map_or(0, |observer| observer.now()),
             run: run.clone(),
             firing: self,
         };
@@ -148,7 +147,6 @@ impl Suspended {
 struct Away {
     run: Arc<Run>,
     firing: Suspended,
-    since: u64,
 }
 
 impl Departed for Away {
@@ -164,16 +162,8 @@ impl Departed for Away {
         self.firing.emits
     }
 
-    fn is_ending(&self) -> bool {
-        self.run.signal.is_ending()
-    }
-
-    fn is_recorded(&self) -> bool {
-        self.run.observer.is_some()
-    }
-
     fn arrive(self: Box<Self>, arrival: Arrival, placement: Placement) {
-        let Self { run, firing, since } = *self;
+        let Self { run, firing } = *self;
         let complete = move |worker: &mut Worker| {
             let site = firing.operator();
             let start = worker.track.as_ref().map(|track| track.begin(site.place));
@@ -182,14 +172,11 @@ impl Departed for Away {
                 let cause = worker.context.take_cause();
                 worker.fail(site, cause);
             }
-            let elsewhere = worker.context.elsewhere.take();
+
             if let (Some(start), Some(track), Some(observer)) =
                 (start, &worker.track, &worker.run.observer)
             {
-                match elsewhere {
-                    Some(elsewhere) => track.end_elsewhere(site.place, since..start, elsewhere),
-                    None => track.end(site.place, start..observer.now(), outcome.is_some().into()),
-                }
+                track.end(site.place, start..observer.now(), outcome.is_some().into());
             }
             (firing.then)(worker, outcome);
         };

@@ -252,6 +252,30 @@ impl<A, R> Runner<A, R> {
     pub fn run_with<X: Arguments<A>>(&self, arguments: X, options: &Options) -> Result<R, Error> {
         let program = self.inner.program()?;
         check_slices(program, X::SLICES)?;
+        // SAFETY: it is the graph's own run.
+        unsafe { self.run_by(arguments, |ports| program.run(ports, options)) }
+    }
+
+    /// The plan, even of a graph that borrows.
+    ///
+    /// # Safety
+    /// Nothing that is made from it outlives the borrow of the graph.
+    #[doc(hidden)]
+    pub unsafe fn scoped_program(&self) -> Result<&Program, Error> {
+        self.inner.program()
+    }
+
+    /// Gives `run` the ports of the arguments and the results.
+    ///
+    /// # Safety
+    /// It does with them what [`Program::run`] does, and accepts the slices among the arguments.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn run_by<X: Arguments<A>>(
+        &self,
+        arguments: X,
+        run: impl FnOnce(&[*mut u8]) -> Result<(), Error>,
+    ) -> Result<R, Error> {
         let (parameters, results) = (self.inner.parameter_offsets, self.inner.result_offsets);
         let mut ports = [std::ptr::null_mut(); 2 * MAX_PORTS];
         let ports = &mut ports[..parameters.len() + results.len()];
@@ -263,17 +287,16 @@ impl<A, R> Runner<A, R> {
         for (port, &offset) in ports[parameters.len()..].iter_mut().zip(results) {
             *port = start.wrapping_add(offset);
         }
+        run(ports)?;
         // SAFETY: the ports have the graph's types. The run takes over the arguments that are owned,
         // the others are references, and with `Ok` it has written each field of the result.
-        unsafe {
-            program.run(ports, options)?;
-            Ok(result.assume_init())
-        }
+        Ok(unsafe { result.assume_init() })
     }
 }
 
+/// Refuses the arguments whose bits are set, if they must not be slices.
 #[inline]
-fn check_slices(program: &Program, slices: u32) -> Result<(), Error> {
+pub fn check_slices(program: &Program, slices: u32) -> Result<(), Error> {
     if slices == 0 {
         return Ok(());
     }

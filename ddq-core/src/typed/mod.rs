@@ -42,7 +42,7 @@ pub use composite::Composite;
 pub use connect::{Connects, Feeds, Terminal, Terminals, Yields};
 pub use embed::{Running, Streaming, Values};
 pub use flow::Flow;
-pub use graph::{Borrows, Graph, Runner};
+pub use graph::{Borrows, Graph, Runner, check_slices};
 pub use many::Many;
 pub use memo::{MemoInputs, MemoResults};
 pub use op::{Body, Called, IntoOp, Op, Placed, Shared, called};

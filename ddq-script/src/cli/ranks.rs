@@ -1,6 +1,9 @@
 //! Runs scripts on all ranks of the job that this process is in.
 
-use super::{RunFlags, Scripts, Status, refuse, run};
+use super::{RunFlags, Scripts, Status, refuse, run, signals};
+use ddq_core::ErrorKind;
+use ddq_mpi::raw::Work;
+
 use crate::{Error, Loader, Ranks, Script, render};
 
 pub(super) fn run(scripts: &Scripts, loader: &Loader, flags: &RunFlags) -> Result<(), Status> {
@@ -38,11 +41,17 @@ pub(super) fn run(scripts: &Scripts, loader: &Loader, flags: &RunFlags) -> Resul
     };
     run::run(&scripts, flags, &mut |script, options| {
         render::mute(ranks.rank() != 0 && !script.runs_on_each_rank());
-        ranks.run(script, options)
+        ranks.run(script, options).inspect_err(|error| {
+            // Whoever stops this process knows why it ends, but a signal to another rank is news.
+            if error.kind() == ErrorKind::Cancelled && signals::received().is_none() {
+                render::report(&error.sources, &error.diagnostics);
+            }
+        })
     })
 }
 
-fn report(error: Error) -> Status {
+fn report(error: impl Into<Error>) -> Status {
+    let error = error.into();
     render::report(&error.sources, &error.diagnostics);
     Status::Refused
 }

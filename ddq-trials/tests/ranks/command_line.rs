@@ -65,7 +65,19 @@ fn the_manuals_script_runs_on_ranks_and_the_trace_shows_them() {
     ] {
         assert!(trace.contains(part), "{part}: {trace}");
     }
-    assert_eq!(trace.matches("std/int/mul").count(), 4, "{trace}");
+    let squared = trace
+        .lines()
+        .filter(|event| event.contains("std/int/mul"))
+        .map(|event| {
+            let firings = event.split("\"firings\":").nth(1).unwrap();
+            firings[..1].parse::<u32>().unwrap()
+        });
+    assert_eq!(squared.sum::<u32>(), 4, "{trace}");
+    let Ended { err, .. } = run(&folder, &["--stats --report report.html squares.ddq"; 3]);
+    let report = std::fs::read_to_string(folder.path().join("report.html")).unwrap();
+    for part in ["Rank 1: ", "Rank 2: ", "std/int/mul"] {
+        assert!(err.contains(part) && report.contains(part), "{part}: {err}");
+    }
 }
 
 #[test]
@@ -90,6 +102,40 @@ fn a_rank_that_dies_or_fails_ends_the_job() {
         &["division by zero in 1 / 0 (on rank 1)", "fail.ddq:1:"],
     );
     run(&folder, &["hang.ddq"; 2]).is(1, "", &["division by zero", "was not waited for"]);
+}
+
+#[test]
+fn a_signal_or_a_failure_on_another_rank_leaves_files_as_they_were() {
+    let write = |source: &str| {
+        format!(
+            r#"numbers = load_op(std/int/range)  [x] < numbers < [0 9]  {source}  f.rank = 1
+            [_] < load_op(std/file/write_lines) < ["out.txt" line]"#
+        )
+    };
+    let signal = write("f = load_op(ranks/terminate)  [line] < f < [x]");
+    let failure = write(
+        "f = load_op(std/int/div)  [y] < f < [1 d]  [d] < load_op(std/int/sub) < [x 2]
+        [line] < load_op(ranks/terminate) < [y]",
+    );
+    let folder = folder(&[
+        ("signal.ddq", &signal),
+        ("failure.ddq", &failure),
+        ("out.txt", "old"),
+    ]);
+    let messages = ["the run was cancelled (on rank 1)", "division by zero"];
+    for (script, message) in ["signal.ddq", "failure.ddq"].into_iter().zip(messages) {
+        // The status is that of whichever rank ends first.
+        let Ended { status, err, .. } = run(&folder, &[script; 2]);
+        assert!(
+            status != Some(0) && err.matches(message).count() == 1,
+            "{err}"
+        );
+        assert_eq!(
+            std::fs::read_to_string(folder.path().join("out.txt")).unwrap(),
+            "old"
+        );
+        assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+    }
 }
 
 #[test]
@@ -119,6 +165,35 @@ fn nothing_fires_unless_every_script_can_run_on_every_rank() {
     assert_eq!(
         (alone.status.code(), &*alone.stdout),
         (Some(0), &b"1\n"[..])
+    );
+}
+
+#[test]
+fn an_mpi_call_that_fails_ends_the_job_and_is_named() {
+    let refuse = "#include <mpi.h>
+        int MPI_Isend(const void *b, int n, MPI_Datatype t, int to, int tag, MPI_Comm c, MPI_Request *r)
+        { return MPI_ERR_COUNT; }";
+    let folder = folder(&[("hello.ddq", HELLO), ("refuse.c", refuse)]);
+    let mut compiler = Command::new("mpicc");
+    compiler.args(["-shared", "-fPIC", "-o", "refuse.so", "refuse.c"]);
+    assert!(compiler.current_dir(&folder).status().unwrap().success());
+    let ended = mpirun("vader", |command| {
+        command.args([
+            "-x",
+            "LD_PRELOAD=./refuse.so",
+            "-n",
+            "2",
+            PROGRAM,
+            "hello.ddq",
+        ]);
+        command.current_dir(&folder)
+    });
+    let message = "error: MPI_Isend failed on rank 0: MPI_ERR_COUNT";
+    assert_eq!(
+        (ended.status, ended.err.matches(message).count()),
+        (Some(1), 1),
+        "{}",
+        ended.err
     );
 }
 

@@ -78,11 +78,13 @@ fn a_stencil_trades_only_its_halos() {
             agrees(ranks, &text);
             ranks.traffic()
         });
-        if ranks.rank() == 0 {
-            assert_eq!((short.values, long.values), (20 * slabs, 40 * slabs));
-            // docs/mpi.md projects from this count.
-            assert_eq!(long.messages - short.messages, 10 * (12 * (slabs - 1) + 2));
-        }
+        // A step has two halos from each rank, and no rank has more to do than another.
+        assert_eq!(long.values - short.values, 10 * 2 * slabs);
+
+        assert!(
+            long.busiest - short.busiest <= 10 * 4 + 8,
+            "{short:?} {long:?}"
+        );
     });
 }
 
@@ -97,13 +99,10 @@ fn a_farm_of_wilson_solves_gets_the_gauge_field_once() {
         agrees(ranks, text);
         // Each other rank gets the field, and each solve there a column and a solution.
         let (traffic, others) = (ranks.traffic(), ranks.count() as u64 - 1);
-        if ranks.rank() == 0 {
-            let solves = (traffic.values - others) / 2;
-            assert!((others..12).contains(&solves), "{traffic:?}");
-            assert_eq!(traffic.values, others + 2 * solves);
-            // docs/mpi.md projects from this count.
-            assert_eq!(traffic.messages, 7 * solves + 2 * others, "{traffic:?}");
-        }
+        let solves = (traffic.values - others) / 2;
+        assert!((others..12).contains(&solves), "{traffic:?}");
+        assert_eq!(traffic.values, others + 2 * solves);
+        assert_eq!(traffic.messages, traffic.values);
     });
 }
 

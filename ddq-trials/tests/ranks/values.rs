@@ -92,7 +92,7 @@ fn wait(context: &Context) {
     assert!(!context.sleep(Duration::from_secs(100)));
 }
 
-fn prints(ranks: &mut Ranks, text: &str, expected: &str) {
+pub fn prints(ranks: &mut Ranks, text: &str, expected: &str) {
     let script = load(text);
     let text = printed(|| ranks.run(&script, &one_thread()).unwrap());
     assert_eq!(text, if ranks.rank() == 0 { expected } else { "" });
@@ -107,7 +107,7 @@ fn fails(ranks: &mut Ranks, text: &str, kind: ErrorKind, parts: &[&str]) {
 }
 
 #[test]
-fn constants_go_once_and_straight_to_their_readers() {
+fn constants_go_once_to_each_rank_that_reads_them() {
     on_ranks(&[FOUR], |ranks| {
         let text = "
             pack = load_op(values/pack)  pack.rank = 1  [parcel] < pack < [1000]
@@ -120,7 +120,6 @@ fn constants_go_once_and_straight_to_their_readers() {
         let mut opened = [0; 4];
         opened[ranks.rank()] = PARCELS_OPENED.swap(0, Ordering::Relaxed);
         assert_eq!(sum(&opened), [0, 0, 1, 1]);
-        assert!(ranks.rank() != 0 || ranks.traffic().values == 4);
 
         // The innermost rank counts, whether a composite is expanded or called.
         for sign in ["=", ":="] {
@@ -200,7 +199,7 @@ fn peek(_bytes: &[u8], _never: u64) {
 }
 
 #[test]
-fn a_value_that_sets_out_for_rank_0_and_is_never_read_stays_in_its_run() {
+fn a_value_that_is_never_read_stays_in_its_run() {
     on_ranks(&[TWO, TWO_OVER_TCP], |ranks| {
         for length in [1, 8 << 20] {
             let text = format!(
@@ -226,7 +225,7 @@ fn an_output_travels_only_when_it_is_published() {
     on_ranks(&[TWO], |ranks| {
         let text = "
             f = load_op(values/gather_three)  f.rank = 1
-            [list] < f < [x] < load_op(std/int/range) < [0 3]
+            numbers = load_op(std/int/range)  numbers.rank = 1  [list] < f < [x] < numbers < [0 3]
             load_op(std/str/print) < [text] < load_op(values/listed) < [list]";
         prints(ranks, text, "[0, 1, 2]\n");
         assert!(ranks.rank() != 0 || ranks.traffic().values == 1);

@@ -25,7 +25,7 @@ use conduct::Conduct;
 pub(crate) use links::{Link, Links};
 pub(crate) use loops::Loops;
 pub(crate) use paths::{Budget, Paths};
-pub(crate) use ports::MAX_QUEUE;
+pub use ports::MAX_QUEUE;
 pub(crate) use storage::Storages;
 
 /// A graph that keeps the rules, with what checking it found out.

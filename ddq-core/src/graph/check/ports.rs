@@ -7,7 +7,7 @@ use crate::operator::error::Problem;
 use crate::operator::kernel::Outcome;
 
 /// The most values that an object can queue, and the most firings that an operator can have under way.
-pub(crate) const MAX_QUEUE: u32 = 1 << 24;
+pub const MAX_QUEUE: u32 = 1 << 24;
 
 pub(super) fn check(
     draft: &Draft,

@@ -49,6 +49,16 @@ impl Draft {
         all.for_each(|object| *object = replacement(*object));
     }
 
+    /// Connects a node to other objects.
+    pub(crate) fn set_ports(&mut self, node: NodeId, ports: Ports) {
+        let own = &mut self.nodes[node.index()];
+        own.first_port = index(self.ports.len());
+        [own.inputs, own.outputs, own.after] =
+            [ports.inputs, ports.outputs, ports.after].map(|it| index(it.len()));
+        self.ports
+            .extend([ports.inputs, ports.outputs, ports.after].concat());
+    }
+
     /// Adds an object like one of another graph, with its value and properties.
     pub(crate) fn copy_object(&mut self, from: &Draft, object: ObjectId) -> ObjectId {
         let copy = self.object(*from.type_of(object), from.object_origin(object).clone());

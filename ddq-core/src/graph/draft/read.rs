@@ -42,8 +42,9 @@ impl Draft {
         (0..self.objects.len() as u32).map(ObjectId)
     }
 
+    /// What a node is connected to.
     #[inline]
-    pub(crate) fn ports_of(&self, node: NodeId) -> Ports<'_> {
+    pub fn ports_of(&self, node: NodeId) -> Ports<'_> {
         let node = &self.nodes[node.index()];
         let (inputs, rest) = self.ports[node.all_ports()].split_at(node.inputs as usize);
         let (outputs, after) = rest.split_at(node.outputs as usize);

@@ -16,7 +16,9 @@ pub(crate) const MOST_GUESSED: usize = 8;
 pub(super) fn allow(plan: &mut Plan, graph: &Checked, flow: &Flow, hazards: &Hazards) {
     let drained = flow.drained(graph, &vec![false; plan.nodes.len()]);
     for object in plan.draft.object_ids() {
-        if let Some(writer) = free_writer(plan, object).filter(|_| !hazards.is_rigid(object)) {
+        let is_free = !hazards.is_rigid(object)
+            && plan.draft.objects[object.index()].runs_ahead != Some(false);
+        if let Some(writer) = free_writer(plan, object).filter(|_| is_free) {
             let is_harmless = plan.node(writer).one_set
                 && plan.node(writer).signature.foldable
                 && !graph.conduct(writer).can_fail;
@@ -26,6 +28,20 @@ pub(super) fn allow(plan: &mut Plan, graph: &Checked, flow: &Flow, hazards: &Haz
     }
     for id in plan.draft.node_ids() {
         plan.nodes[id.index()].freedom = freedom(plan, graph, id, drained[id.index()]);
+    }
+}
+
+impl Plan {
+    pub(in crate::plan) fn may_run_ahead(&self, graph: &Checked) -> Vec<bool> {
+        let flow = Flow::new(graph);
+        let (hazards, drained) = (
+            Hazards::new(self, &flow),
+            flow.drained(graph, &vec![false; self.nodes.len()]),
+        );
+        let may = |object| {
+            !hazards.is_rigid(object) && self.writer_nodes(object).all(|it| drained[it.index()])
+        };
+        self.draft.object_ids().map(may).collect()
     }
 }
 

@@ -35,6 +35,10 @@ impl Agenda {
         }
     }
 
+    pub(super) fn has(&self, node: NodeId) -> bool {
+        self.listed[node.index()]
+    }
+
     #[inline]
     pub(super) fn pop(&mut self) -> Option<Item> {
         let item = self.items.pop_front()?;

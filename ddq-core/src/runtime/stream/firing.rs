@@ -6,6 +6,7 @@ use super::rules::Start;
 use super::speculate::WORTH_GUESSING;
 use super::state::{Slot, State, Status, Work};
 use super::task::{Output, Part, Pointer, Task};
+use super::waits::Locked;
 use crate::graph::draft::{Holder, NodeId};
 use crate::operator::batch::Column;
 use crate::operator::error::{Cause, catch};
@@ -48,6 +49,11 @@ impl State {
 
     fn start(&mut self, plan: &Plan, run: &Run, id: NodeId, start: Start) {
         let (node, threads) = (plan.node(id), run.pool.threads);
+        if node.signature.placement == Placement::Blocking
+            && let Some(remote) = node.kernel().and_then(|kernel| kernel.remote())
+        {
+            remote.inspect(&mut Locked(plan, self));
+        }
         let size = self.task_size(plan, id, threads);
         let state = &mut self.nodes[id.index()];
         state.pace.demand = state.pace.sets(size);

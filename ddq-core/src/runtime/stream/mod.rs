@@ -14,7 +14,7 @@
 //! | [`rules`], [`firing`], [`retire`] | when a node may start, what that changes, and when it retires |
 //! | [`task`], [`pipeline`], [`sweep`], [`speculate`] | the work that is done without the lock |
 //! | [`pace`], [`ready`] | the cost model, and which worker does what next |
-//! | [`report`], [`watch`] | errors, and what a recorder is told |
+//! | [`waits`], [`report`], [`watch`] | what nodes wait for, errors, and what a recorder is told |
 
 mod agenda;
 mod channels;
@@ -31,6 +31,7 @@ mod state;
 mod storages;
 mod sweep;
 mod task;
+mod waits;
 mod watch;
 
 use std::ptr::NonNull;
@@ -41,8 +42,11 @@ use super::observer::Wait;
 use super::suspended::{Link, Site, Suspended, calls};
 use super::worker::{Job, Worker};
 use crate::base::sync::modelled::{Mutex, lock_briefly};
+use crate::graph::deadlock;
 use crate::graph::draft::{Holder, NodeId};
+use crate::operator::error::{Error, ErrorKind};
 use crate::operator::kernel::Outcome;
+use crate::operator::remote::Frame as _;
 use crate::operator::signature::Placement;
 use crate::plan::stream::{Body, Plan};
 use ready::{Offer, Ready};
@@ -289,11 +293,10 @@ impl Frame {
         let signal = &worker.run.signal;
         if !signal.is_ending() {
             if state.live > 0 {
-                signal.end(report::deadlock(
-                    plan,
-                    &mut state,
-                    calls(worker.plans(), self.caller),
-                ));
+                let live = waits::Locked(plan, &mut state).live();
+                let problem = deadlock::report(&worker.plans().checked[plan.index], live);
+                let problem = failure::with_calls(problem, calls(worker.plans(), self.caller));
+                signal.end(Error::new(ErrorKind::Deadlock, vec![problem], None));
             } else if let Some(error) = call
                 .site
                 .is_none()

@@ -88,7 +88,7 @@ impl State {
     }
 
     /// Whether a node that is not firing may have something to emit at its end.
-    fn holds_something(&self, plan: &Plan, id: NodeId) -> bool {
+    pub(super) fn holds_something(&self, plan: &Plan, id: NodeId) -> bool {
         let node = plan.node(id);
         let Some(kernel) = node.kernel().filter(|_| node.signature.emits_at_end) else {
             return false;

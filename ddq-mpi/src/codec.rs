@@ -6,9 +6,11 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use ddq_core::raw::{Cause, ValueType};
+use ddq_core::raw::{Cause, ValueType, catch};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::stored::Stored;
 
 /// Lets values of Rust types travel between ranks.
 ///
@@ -23,31 +25,33 @@ use serde::de::DeserializeOwned;
 ///     weight: f64,
 /// }
 ///
-/// ddq_script::sendable!(Sample, Vec<Sample>);
-/// ddq_script::sendable!(buffers of [f64; 3]);
+/// ddq_mpi::sendable!(Sample, Vec<Sample>);
+/// ddq_mpi::sendable!(buffers of [f64; 3]);
 /// ```
 #[macro_export]
 macro_rules! sendable {
     (buffers of $($item:ty),+ $(,)?) => {$(
-        $crate::support::submit!($crate::support::Sendable::plain::<$item>());
-        $crate::support::submit!($crate::support::Sendable::buffer::<$item>());
+        $crate::raw::submit!($crate::raw::Sendable::plain::<$item>());
+        $crate::raw::submit!($crate::raw::Sendable::buffer::<$item>());
     )+};
     ($($ty:ty),+ $(,)?) => {$(
-        $crate::support::submit!($crate::support::Sendable::serde::<$ty>());
+        $crate::raw::submit!($crate::raw::Sendable::serde::<$ty>());
     )+};
 }
 
 sendable!(buffers of u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64, ());
 sendable!(bool, char, Vec<bool>, Vec<String>);
+// The states of `std/minimum` and `std/maximum`.
+sendable!(Option<i32>, Option<i64>, Option<f64>, Option<String>);
 inventory::submit!(Sendable {
-    id: TypeId::of::<String>,
+    ids: ids::<String>,
     codec: || Arc::new(Text),
 });
 
 macro_rules! standard_buffers {
     ($($item:ty),+) => {$(
         inventory::submit!(Sendable {
-            id: TypeId::of::<ddq_ops::Buffer<$item>>,
+            ids: ids::<ddq_ops::Buffer<$item>>,
             codec: || Arc::new(Standard::<$item>(PhantomData)),
         });
     )+};
@@ -57,8 +61,14 @@ standard_buffers!(i8, u8, i16, u16, i32, u32, i64, u64, f32, f64);
 
 /// One type that [`sendable!`] has registered.
 pub struct Sendable {
-    id: fn() -> TypeId,
+    ids: fn() -> [TypeId; 2],
     codec: fn() -> Arc<dyn Codec>,
+}
+
+/// The state of a fold is a tuple of one, which lies in memory as its field does.
+fn ids<T: 'static>() -> [TypeId; 2] {
+    const { assert!(size_of::<(T,)>() == size_of::<T>()) };
+    [TypeId::of::<T>(), TypeId::of::<(T,)>()]
 }
 
 inventory::collect!(Sendable);
@@ -67,7 +77,7 @@ impl Sendable {
     /// `T`, through serde.
     pub const fn serde<T: Serialize + DeserializeOwned + 'static>() -> Self {
         Self {
-            id: TypeId::of::<T>,
+            ids: ids::<T>,
             codec: || Arc::new(Serde::<T>(PhantomData)),
         }
     }
@@ -75,7 +85,7 @@ impl Sendable {
     /// `T`, as its bytes.
     pub const fn plain<T: Pod>() -> Self {
         Self {
-            id: TypeId::of::<T>,
+            ids: ids::<T>,
             codec: || Arc::new(Plain::<T>(PhantomData)),
         }
     }
@@ -83,7 +93,7 @@ impl Sendable {
     /// `Vec<T>`, as the bytes of its items.
     pub const fn buffer<T: Pod>() -> Self {
         Self {
-            id: TypeId::of::<Vec<T>>,
+            ids: ids::<Vec<T>>,
             // No number of bytes tells how many items there are if they have no size.
             codec: || match size_of::<T>() {
                 0 => Arc::new(Count::<T>(PhantomData)),
@@ -94,15 +104,64 @@ impl Sendable {
 }
 
 /// The codec of a registered type. If it was registered in two ways, every rank picks the same.
-pub(super) fn registered(ty: &ValueType) -> Option<Arc<dyn Codec>> {
+pub(crate) fn registered(ty: &ValueType) -> Option<Arc<dyn Codec>> {
     let all = inventory::iter::<Sendable>.into_iter();
-    let codecs = all.filter(|it| (it.id)() == ty.id()).map(|it| (it.codec)());
+    let codecs = all
+        .filter(|it| (it.ids)().contains(&ty.id()))
+        .map(|it| (it.codec)());
     codecs.min_by_key(|codec| codec.name())
+}
+
+/// A type that can travel.
+#[derive(Clone)]
+pub(crate) struct Kind {
+    pub ty: ValueType,
+    pub codec: Arc<dyn Codec>,
+}
+
+impl Kind {
+    pub fn of<T: Send + 'static>() -> Self {
+        let ty = ValueType::of::<T>();
+        let codec = registered(&ty).expect("it is registered above");
+        Self { ty, codec }
+    }
+
+    /// # Safety
+    /// As for [`Codec::encode`].
+    #[inline]
+    pub unsafe fn encode<'a>(&self, value: *const u8) -> Result<Cow<'a, [u8]>, Cause> {
+        // SAFETY: the promise is the same.
+        self.explain(catch(|| unsafe { self.codec.encode(value) }).flatten())
+    }
+
+    /// # Safety
+    /// As for [`Codec::decode`].
+    #[inline]
+    pub unsafe fn decode(&self, bytes: &[u8], room: *mut u8) -> Result<(), Cause> {
+        // SAFETY: the promise is the same.
+        self.explain(catch(|| unsafe { self.codec.decode(bytes, room) }).flatten())
+    }
+
+    /// # Safety
+    /// The bytes come from `encode`.
+    pub unsafe fn store(&self, bytes: &[u8]) -> Result<Stored, Cause> {
+        // SAFETY: the room is for this type.
+        unsafe { Stored::filled_by(self.ty, |room| self.decode(bytes, room)) }
+    }
+
+    #[inline]
+    fn explain<T>(&self, result: Result<T, Cause>) -> Result<T, Cause> {
+        let name = self.ty.name();
+        result.map_err(|cause| {
+            format!("a value of type `{name}` could not travel between ranks: {cause}").into()
+        })
+    }
 }
 
 /// Turns the values of one type into bytes and back. Each pointer is to a value of that type or to
 /// empty room for one, and bytes come from `encode` in a process that runs the same program.
-pub(crate) trait Codec: Send + Sync {
+#[expect(clippy::missing_safety_doc, reason = "the trait states it for all")]
+pub trait Codec: Send + Sync {
     /// Tells the ways of encoding apart.
     fn name(&self) -> &'static str;
 

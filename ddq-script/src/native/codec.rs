@@ -4,15 +4,15 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use ddq_core::raw::{Cause, ValueType};
+use ddq_mpi::raw::Codec;
 use ddq_ops::handle::Handle;
 use ddq_ops::mem::{Header, Mem};
 
-use super::codec::Codec;
 use crate::dylib::{CType, OpenType};
 
 /// The codec of the C type that the engine knows as `ty`, if it can travel. `declared` are the
 /// types of a script that was allowed native code.
-pub(super) fn codec(ty: &ValueType, declared: &[&'static CType]) -> Option<Arc<dyn Codec>> {
+pub(crate) fn codec(ty: &ValueType, declared: &[&'static CType]) -> Option<Arc<dyn Codec>> {
     let standard = ["std/mem", "std/str"]
         .into_iter()
         .filter_map(CType::standard);

@@ -10,15 +10,15 @@ const BUSY_SPIN: Duration = Duration::from_millis(5);
 const BUSY_NAP: Duration = Duration::from_micros(10);
 
 /// The shortest nap of a thread that takes its core from a firing.
-pub(super) const SHARED_NAP: Duration = Duration::from_micros(100);
-pub(super) const LONGEST_NAP: Duration = Duration::from_millis(1);
+pub(crate) const SHARED_NAP: Duration = Duration::from_micros(100);
+pub(crate) const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 /// Reading the clock takes longer than a poll, and so would delay a prompt answer.
 const UNTIMED_POLLS: u32 = 32;
 
 /// Where a thread polls.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Core {
+pub(crate) enum Core {
     Idle,
     /// An operator is likely to be firing there.
     Shared,
@@ -26,7 +26,7 @@ pub(super) enum Core {
 
 /// The time since a message came or went.
 #[derive(Default)]
-pub(super) struct Lull {
+pub(crate) struct Lull {
     polls: u32,
     since: Option<Instant>,
 }

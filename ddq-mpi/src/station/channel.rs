@@ -1,0 +1,257 @@
+//! The two ends of a channel.
+//!
+//! Each value costs credit, and the sender waits while it is owed a whole window. The receiver gives
+//! the credit back when its readers have made room for the next value. In lockstep one value costs
+//! the window, so the sender counts as having read a value just when the real readers have.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+use ddq_core::raw::{NodeId, Outcome, Returned};
+
+use super::post::Post;
+use crate::codec::Kind;
+use crate::message::{ChannelId, Message};
+use crate::plan::{Channel, Flow};
+use crate::stored::Stored;
+use crate::wire::{Envelope, SHORT, Transfer};
+
+/// How many bytes may be on their way, and the fewest that a value counts for.
+const WINDOW: usize = 256 << 10;
+const LEAST_COST: usize = 4 << 10;
+
+fn cost(flow: Flow, length: usize) -> usize {
+    match flow {
+        Flow::Once => 0,
+        Flow::Lockstep => WINDOW,
+        Flow::Buffered | Flow::Chunked => length.max(LEAST_COST),
+    }
+}
+
+pub(crate) struct Outlet {
+    id: ChannelId,
+    channel: Channel,
+    sender: NodeId,
+    owed: usize,
+    pub passed: u64,
+    /// Nothing reads it any more.
+    is_stopped: bool,
+    /// The sender must then retire, and does not just drop what it reads.
+    retires: bool,
+    /// For how many more waves the sender waits in any case.
+    pause: u8,
+    parked: Option<Returned>,
+    transfer: Transfer,
+}
+
+impl Outlet {
+    pub fn new(id: ChannelId, channel: Channel, sender: NodeId) -> Self {
+        Self {
+            id,
+            channel,
+            sender,
+            owed: 0,
+            passed: 0,
+            is_stopped: false,
+            retires: false,
+            pause: 0,
+            parked: None,
+            transfer: Transfer::default(),
+        }
+    }
+
+    /// Returns what [`settle`](Self::settle) does.
+    ///
+    /// # Safety
+    /// The bytes stay as they are until the trip arrives.
+    pub unsafe fn send(&mut self, post: &mut Post, bytes: Cow<[u8]>, trip: Returned) -> bool {
+        self.owed = self
+            .owed
+            .saturating_add(cost(self.channel.flow, bytes.len()));
+        if !self.is_stopped {
+            self.passed += 1;
+            post.values += 1;
+            post.count_sent(bytes.len());
+            let (to, address) = (self.channel.to, self.id.into());
+            match bytes {
+                Cow::Owned(bytes) => post.wire.send(to, address, bytes),
+                Cow::Borrowed(bytes) => {
+                    // SAFETY: the trip stays parked until the transfer is complete.
+                    self.transfer = unsafe { post.wire.lend(to, address, bytes) }
+                }
+            }
+        }
+        self.parked = Some(trip);
+        self.settle(post)
+    }
+
+    /// Releases the sender if it need not wait. Returns whether its value is still leaving.
+    pub(super) fn settle(&mut self, post: &mut Post) -> bool {
+        let has_left = self.transfer.is_complete();
+        if has_left
+            && (self.retires || (self.pause == 0 && (self.owed < WINDOW || self.is_stopped)))
+        {
+            post.release(self.parked.take());
+        }
+        !has_left
+    }
+
+    /// How the sender's firing ends.
+    pub fn outcome(&self) -> Outcome {
+        match (self.channel.flow, self.retires, self.owed) {
+            (Flow::Lockstep, true, 0) => Outcome::DONE,
+            (Flow::Lockstep, true, _) => Outcome::DONE | Outcome::KEEP,
+            _ => Outcome::OK,
+        }
+    }
+
+    /// Whether the receiver must be told when no more will come.
+    pub fn is_open(&self) -> bool {
+        !self.is_stopped && (self.channel.flow != Flow::Once || self.passed == 0)
+    }
+
+    pub fn close(&mut self, post: &mut Post, trip: Returned) {
+        post.tell(self.channel.to, &Message::Close(self.id));
+        post.release(Some(trip));
+    }
+
+    pub fn awaits_credit(&mut self) -> bool {
+        self.parked.is_some() && self.pause == 0 && self.transfer.is_complete()
+    }
+
+    /// One wave tells the judge, and the next brings its answer.
+    pub fn pause(&mut self) {
+        self.pause = 2;
+    }
+
+    pub(super) fn count_wave(&mut self, post: &mut Post) {
+        self.pause = self.pause.saturating_sub(1);
+        self.settle(post);
+    }
+
+    pub(super) fn credit(&mut self, post: &mut Post, amount: usize) {
+        self.owed -= amount;
+        self.settle(post);
+    }
+
+    /// Gives the sender if it must retire. In a loop it must not until it is cut, since a loop is
+    /// abandoned only as a whole. Nor must it if the writer would go on anyway.
+    pub(super) fn stop(&mut self, post: &mut Post, is_cut: bool) -> Option<NodeId> {
+        let Channel { flow, in_loop, .. } = self.channel;
+        self.is_stopped = true;
+        self.retires |=
+            is_cut || (in_loop.is_none() && matches!(flow, Flow::Once | Flow::Lockstep));
+        self.settle(post);
+        self.retires.then_some(self.sender)
+    }
+}
+
+/// A value that has come.
+pub(crate) enum Parcel {
+    Bytes(Vec<u8>),
+    /// A buffer, whose bytes went straight to their place.
+    Value(Stored),
+}
+
+pub(crate) struct Inlet {
+    id: ChannelId,
+    channel: Channel,
+    kind: Kind,
+    /// Each with its cost.
+    inbox: VecDeque<(Parcel, usize)>,
+    /// The cost of the values that have been handed on since the latest credit.
+    taken: usize,
+    passed: u64,
+    is_closed: bool,
+    parked: Option<Returned>,
+}
+
+impl Inlet {
+    pub fn new(id: ChannelId, channel: Channel, kind: Kind) -> Self {
+        Self {
+            id,
+            channel,
+            kind,
+            inbox: VecDeque::new(),
+            taken: 0,
+            passed: 0,
+            is_closed: false,
+            parked: None,
+        }
+    }
+
+    /// The receiver has room for the next value.
+    pub fn park(&mut self, post: &mut Post, trip: Returned) {
+        if self.taken >= WINDOW / 2 && !self.is_closed {
+            let credit = Message::Credit(self.id, std::mem::take(&mut self.taken));
+            post.tell(self.channel.from, &credit);
+        }
+        match self.inbox.is_empty() && !self.is_closed {
+            true => self.parked = Some(trip),
+            false => post.release(Some(trip)),
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.parked.is_some()
+    }
+
+    /// How many values have passed, if all of them have been handed on.
+    pub fn handed_on(&self) -> Option<u64> {
+        self.inbox.is_empty().then_some(self.passed)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.is_closed && self.inbox.is_empty()
+    }
+
+    /// The value for a trip that was released, unless the channel has ended.
+    pub fn take(&mut self) -> Option<Parcel> {
+        let (parcel, cost) = self.inbox.pop_front()?;
+        self.taken += cost;
+        Some(parcel)
+    }
+
+    pub(super) fn receive(&mut self, post: &mut Post, envelope: Envelope) {
+        let (codec, length) = (&self.kind.codec, envelope.length);
+        let mut value = (length > SHORT).then(|| Stored::room(self.kind.ty));
+        // SAFETY: the room is for the codec's type, which the sender has too. A buffer that was
+        // reserved there has room for the body.
+        let parcel = unsafe {
+            match value
+                .as_ref()
+                .and_then(|it| codec.reserve(it.place(), length))
+                .zip(value.take())
+            {
+                Some((bytes, mut value)) => {
+                    post.wire.read_into(envelope, bytes);
+                    codec.commit(value.place(), length);
+                    value.set_full(true);
+                    Parcel::Value(value)
+                }
+                None => Parcel::Bytes(post.wire.read(envelope)),
+            }
+        };
+        self.passed += 1;
+        if !self.is_closed {
+            self.inbox
+                .push_back((parcel, cost(self.channel.flow, length)));
+            self.is_closed = self.channel.flow == Flow::Once;
+            post.release(self.parked.take());
+        }
+    }
+
+    pub(super) fn close(&mut self, post: &mut Post) {
+        self.is_closed = true;
+        post.release(self.parked.take());
+    }
+
+    /// Its readers have retired.
+    pub fn cancel(&mut self, post: &mut Post) {
+        if !self.is_closed {
+            post.tell(self.channel.from, &Message::Cancel(self.id));
+        }
+        self.inbox.clear();
+        self.close(post);
+    }
+}

@@ -1,0 +1,294 @@
+//! All that one rank knows of a run beside its scheduler, behind one lock.
+//!
+//! An operator that waits for another rank parks its trip here. Whichever thread receives the
+//! message releases the trip, and the trip's arrival then fetches what came. Trips arrive only after
+//! the lock is given up, because the scheduler takes this lock while it holds its own.
+
+mod channel;
+mod post;
+mod requests;
+mod wave;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use ddq_core::raw::{Cause, Idle, Outcome, Placement, Returned, Trip};
+use ddq_core::{Context, Error};
+
+pub(crate) use channel::{Inlet, Outlet, Parcel};
+pub(crate) use post::Post;
+use post::Ready;
+use requests::Requests;
+use wave::Waves;
+
+use crate::job::{Rank, children, parent};
+use crate::message::{ChannelId, Failure, Message, Order, decode};
+use crate::pace::{Core, LONGEST_NAP, SHARED_NAP};
+
+pub(crate) struct Station {
+    pub rank: Rank,
+    state: Mutex<State>,
+    /// The first error that this rank has heard of.
+    error: OnceLock<Error>,
+
+    /// How many firings for other ranks are under way.
+    pub serving: AtomicU32,
+    was_polled: AtomicBool,
+}
+
+pub(crate) struct State {
+    pub post: Post,
+    pub outlets: HashMap<ChannelId, Outlet, Numbers>,
+    pub inlets: HashMap<ChannelId, Inlet, Numbers>,
+    /// The outlets whose value is still leaving.
+    pub transferring: Vec<ChannelId>,
+    pub requests: Requests,
+    pub waves: Waves,
+}
+
+type Numbers = rustc_hash::FxBuildHasher;
+
+impl Station {
+    pub fn new(post: Post) -> Arc<Self> {
+        Arc::new(Self {
+            rank: post.rank,
+            state: Mutex::new(State {
+                post,
+                outlets: HashMap::default(),
+                inlets: HashMap::default(),
+                transferring: Vec::new(),
+                requests: Requests::default(),
+                waves: Waves::default(),
+            }),
+            error: OnceLock::new(),
+
+            serving: AtomicU32::new(0),
+            was_polled: AtomicBool::new(false),
+        })
+    }
+
+    /// Trips that this releases stay here until the next poll or change.
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn error(&self) -> Option<&Error> {
+        self.error.get()
+    }
+
+    /// Has `park` keep a trip until `finish` can complete it.
+    ///
+    /// # Safety
+    /// `finish` keeps to the kernel's signature.
+    pub unsafe fn wait(
+        self: &Arc<Self>,
+        trip: Trip,
+        park: impl FnOnce(&mut State, Returned),
+        finish: impl FnOnce(&Arc<Self>, *mut u8, &[*mut u8], &mut Context) -> Outcome + Send + 'static,
+    ) {
+        let station = self.clone();
+        let arrival = move |state, ports: &[_], context: &mut Context| match station.error() {
+            Some(error) => {
+                context.end_run(error.clone());
+                None
+            }
+            None => Some(context.guard(|context| finish(&station, state, ports, context))),
+        };
+        // SAFETY: as the caller promises, and otherwise the arrival ends the run.
+        let returned = unsafe { trip.turn_back(Box::new(arrival)) };
+        self.change(Placement::Pool, |state| park(state, returned));
+    }
+
+    /// Ends a trip that could not set out.
+    pub fn fail_trip(self: &Arc<Self>, trip: Trip, cause: Cause) {
+        let release = |state: &mut State, trip| state.post.release(Some(trip));
+        // SAFETY: it ends the run, and so does not take place.
+        unsafe { self.wait(trip, release, |_, _, _, context| context.fail(cause)) }
+    }
+
+    /// Has the trips that `change` releases arrive at once.
+    pub fn change(&self, usual: Placement, change: impl FnOnce(&mut State)) {
+        let mut state = self.lock();
+        change(&mut state);
+        (self.unlock(state, usual).into_iter()).for_each(|kept| kept.arrive(usual));
+    }
+
+    /// Has the released trips arrive, on threads of the `usual` kind unless they need another.
+    /// It keeps one back that can arrive anywhere.
+    fn unlock(&self, mut state: MutexGuard<State>, usual: Placement) -> Option<Returned> {
+        if self.error().is_some() {
+            state.release_all();
+        }
+        let kept = state.post.ready.pop_if(|it| it.placement.is_none());
+        let others = match state.post.ready.is_empty() {
+            true => Vec::new(),
+            false => std::mem::take(&mut state.post.ready),
+        };
+        drop(state);
+
+        for Ready { trip, placement } in others {
+            trip.arrive(placement.unwrap_or(usual));
+        }
+        kept.map(|it| it.trip)
+    }
+
+    /// Ends the run on all ranks, unless it is ending.
+    pub fn fail(&self, error: &Error) {
+        let failure = Failure::new(error, self.rank);
+        // Rank 0 keeps the operator's own error, for its caller to downcast.
+        let own = if self.rank == 0 {
+            error.clone()
+        } else {
+            failure.clone().into()
+        };
+        self.spread(&mut self.lock().post, own, failure, self.rank);
+    }
+
+    /// A failure goes to all neighbours in the tree but the one that it came `from`.
+    fn spread(&self, post: &mut Post, error: Error, failure: Failure, from: Rank) {
+        if self.error.set(error).is_ok() {
+            let neighbours = children(self.rank, post.count).chain(parent(self.rank));
+            for rank in neighbours.filter(|&rank| rank != from) {
+                post.tell(rank, &Message::Fail(failure.clone()));
+            }
+        }
+    }
+
+    /// What the scheduler's first thread does when it has no job.
+    pub fn while_idle(&self) -> Idle {
+        self.was_polled.store(true, Relaxed);
+        let core = if self.serving.load(Relaxed) > 0 {
+            Core::Shared
+        } else {
+            Core::Idle
+        };
+        match self.poll(core, Placement::Pool) {
+            (Some(returned), _) => Idle::Complete(returned),
+            (None, nap) => Idle::Nap(nap),
+        }
+    }
+
+    /// Keeps messages moving while the scheduler's first thread is firing.
+    pub fn poll_until(&self, is_over: &AtomicBool) {
+        let mut nap = SHARED_NAP;
+        while !is_over.load(Relaxed) {
+            if self.was_polled.swap(false, Relaxed) {
+                nap = LONGEST_NAP.min(nap * 2);
+            } else {
+                // Every worker may be firing, so trips arrive on threads of their own.
+                let (kept, advised) = self.poll(Core::Shared, Placement::Blocking);
+                kept.into_iter()
+                    .for_each(|it| it.arrive(Placement::Blocking));
+                nap = advised;
+            }
+            std::thread::park_timeout(nap);
+        }
+    }
+
+    fn poll(&self, core: Core, usual: Placement) -> (Option<Returned>, Duration) {
+        let mut state = self.lock();
+        // An idle core acts on a message at once, and polls again soon enough.
+        while (core == Core::Shared || state.post.ready.is_empty()) && self.receive(&mut state) {}
+        let State {
+            post,
+            outlets,
+            transferring,
+            ..
+        } = &mut *state;
+        transferring.retain(|id| outlets.get_mut(id).is_some_and(|it| it.settle(post)));
+        let nap = post
+            .lull
+            .nap(core, post.wire.is_busy() || !transferring.is_empty());
+        (self.unlock(state, usual), nap)
+    }
+
+    /// Acts on the next message, if one has come.
+    fn receive(&self, state: &mut State) -> bool {
+        let Some(envelope) = state.post.receive() else {
+            return false;
+        };
+        let from = envelope.from;
+        if let Ok(id) = ChannelId::try_from(envelope.address) {
+            let (inlet, post) = state.inlet(id);
+            post.count_received();
+            inlet.receive(post, envelope);
+            return true;
+        }
+        let message: Message = decode(&state.post.wire.read(envelope));
+        if !post::is_of_wave(&message) {
+            state.post.count_received();
+        }
+        match message {
+            Message::Close(id) => {
+                let (inlet, post) = state.inlet(id);
+                inlet.close(post);
+            }
+            Message::Credit(id, amount) => {
+                let (outlet, post) = state.outlet(id);
+                outlet.credit(post, amount);
+            }
+            Message::Cancel(id) => state.stop_sending(id, false),
+            Message::Request(request) => state.requests.accept(&mut state.post, from, request),
+            Message::Reply(ticket, reply) => {
+                state.requests.end(&mut state.post, from, ticket, reply)
+            }
+            Message::Probe(orders) => state.probe(orders),
+            Message::Reports(reports) => state.waves.add(&mut state.post, reports),
+            Message::Finish => state.finish(),
+            Message::Fail(it) => self.spread(&mut state.post, it.clone().into(), it, from),
+        }
+        true
+    }
+}
+
+impl State {
+    pub fn outlet(&mut self, id: ChannelId) -> (&mut Outlet, &mut Post) {
+        let outlet = self.outlets.get_mut(&id).expect("the channel starts here");
+        (outlet, &mut self.post)
+    }
+
+    pub fn inlet(&mut self, id: ChannelId) -> (&mut Inlet, &mut Post) {
+        let inlet = self.inlets.get_mut(&id).expect("the channel ends here");
+        (inlet, &mut self.post)
+    }
+
+    fn stop_sending(&mut self, id: ChannelId, is_cut: bool) {
+        if let Some(outlet) = self.outlets.get_mut(&id)
+            && let Some(sender) = outlet.stop(&mut self.post, is_cut)
+        {
+            self.waves.abandon(&mut self.post, sender);
+        }
+    }
+
+    /// Passes a wave down, and obeys what it carries.
+    pub fn probe(&mut self, orders: Vec<Order>) {
+        for &order in &orders {
+            match order {
+                Order::Cut(id) => {
+                    self.stop_sending(id, true);
+                    (self.inlets.get_mut(&id).into_iter()).for_each(|it| it.close(&mut self.post));
+                }
+                Order::Dismiss(operator) => self.requests.dismiss(&mut self.post, Some(operator)),
+            }
+        }
+        (self.outlets.values_mut()).for_each(|outlet| outlet.count_wave(&mut self.post));
+        self.post.tell_children(&Message::Probe(orders));
+        self.waves.begin(&mut self.post);
+    }
+
+    pub fn finish(&mut self) {
+        self.post.tell_children(&Message::Finish);
+        self.requests.dismiss(&mut self.post, None);
+        self.waves.finish(&mut self.post);
+    }
+
+    fn release_all(&mut self) {
+        let post = &mut self.post;
+        (self.outlets.values_mut()).for_each(|outlet| _ = outlet.stop(post, true));
+        self.inlets.values_mut().for_each(|inlet| inlet.close(post));
+        self.requests.release_all(post);
+        self.waves.finish(post);
+    }
+}

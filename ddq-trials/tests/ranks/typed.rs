@@ -1,0 +1,65 @@
+//! `ddq!` graphs with arguments and results.
+
+use ddq_core::{ErrorKind, Graph, ddq, ddq_op};
+
+use crate::launch::{FOUR, TWO, on_ranks, one_thread};
+
+#[ddq_op]
+fn words(text: &str) -> impl Iterator<Item = String> + use<> {
+    Vec::from_iter(text.split(' ').map(String::from)).into_iter()
+}
+
+#[ddq_op(fold)]
+fn spell(word: String, gap: &str, #[state] all: &mut String) {
+    *all += &word;
+    *all += gap;
+}
+
+#[ddq_op]
+fn half(x: u64) -> Option<u64> {
+    x.is_multiple_of(2).then_some(x / 2)
+}
+
+#[ddq_op]
+fn grow(list: &mut Vec<u64>, item: u64) {
+    list.push(item);
+}
+
+struct Secret;
+
+#[ddq_op]
+fn secret() -> Secret {
+    Secret
+}
+
+#[test]
+fn every_rank_gets_the_results_or_the_error() {
+    on_ranks(&[TWO, FOUR], |ranks| {
+        let (last, options) = (ranks.count() - 1, one_thread());
+        let gap = String::from("-");
+        let graph = ddq! {
+            [spelt longer] < newop < [&text list n]
+            split = load_op(words)  split.rank = {last}
+            far = load_op(half)  far.rank = 1
+            push = load_op(grow)  push.rank = {last}
+            [spelt] < spell < [word dash]  [word] < split < [text]  [dash] < { || gap.clone() } < []
+            [longer] < push < [list h]  [h] < far < [n]
+        };
+        let results = ranks.run_graph(&graph, ("a b c", vec![1], 8), &options);
+        assert_eq!(results.unwrap(), ("a-b-c-".to_owned(), vec![1, 4]));
+
+        let error = ranks
+            .run_graph(&graph, ("a", vec![1], 7), &options)
+            .unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::MissingResult);
+        assert!(error.to_string().contains("`longer` is missing"), "{error}");
+
+        let graph: Graph<(), Secret> = ddq! { [s] < newop < []  [s] < secret < [] };
+        let error = ranks.run_graph(&graph, (), &options).err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::Load);
+        assert!(
+            error.to_string().contains("every rank gets the results"),
+            "{error}"
+        );
+    });
+}
