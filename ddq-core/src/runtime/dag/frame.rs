@@ -27,18 +27,26 @@ pub(super) struct Header {
     shared: std::cell::OnceCell<Arc<Shared>>,
     /// The block that stands at the call, and goes on with whoever ends this frame.
     pub(super) block: Cell<Option<Block>>,
-    /// The call, if it does not come from a list of steps.
-    entry: Cell<Option<NonNull<Suspended>>>,
+    /// It is apart from `block`, which the heartbeat may change while a failing step reads this.
+    origin: Cell<Option<Origin>>,
+}
+
+/// The call that a frame serves.
+#[derive(Clone, Copy)]
+enum Origin {
+    Step(Frame, u32),
+    /// The whole run, or a call from a frame with queues.
+    Entry(NonNull<Suspended>),
 }
 
 const _: () = assert!(size_of::<Header>() <= HEADER);
 
 impl Link for Header {
     fn caller(&self) -> Option<Site> {
-        match self.entry.get() {
+        match self.origin.get()? {
+            Origin::Step(frame, step) => Some(frame.site(step)),
             // SAFETY: the frame owns it until it ends.
-            Some(entry) => unsafe { entry.as_ref() }.site,
-            None => self.block.get().map(|call| call.frame.site(call.at)),
+            Origin::Entry(entry) => unsafe { entry.as_ref() }.site,
         }
     }
 }
@@ -104,7 +112,7 @@ impl Memory {
             depth: Cell::new(0),
             shared: Default::default(),
             block: Cell::new(None),
-            entry: Cell::new(None),
+            origin: Cell::new(None),
         };
         // SAFETY: the layout starts with room for it.
         unsafe { frame.0.write(header) };
@@ -151,6 +159,7 @@ impl Memory {
         let header = frame.header();
         header.depth.set(depth);
         header.block.set(caller);
+        (header.origin).set(caller.map(|call| Origin::Step(call.frame, call.at)));
         // SAFETY: there is room for at least a few words of flags, and each place is room for what is written there.
         unsafe {
             let words = frame.at(plan.first_flag).cast::<u64>();
@@ -206,15 +215,16 @@ impl Frame {
     }
 
     pub(super) fn set_entry(self, call: Suspended) {
-        self.header()
-            .entry
-            .set(Some(Box::leak(Box::new(call)).into()));
+        let entry = Origin::Entry(Box::leak(Box::new(call)).into());
+        self.header().origin.set(Some(entry));
     }
 
     /// # Safety
     /// It has one, and nothing else looks at the frame.
     pub(super) unsafe fn take_entry(self) -> Suspended {
-        let entry = self.header().entry.take().expect("it has an entry");
+        let Some(Origin::Entry(entry)) = self.header().origin.take() else {
+            unreachable!("it has an entry")
+        };
         // SAFETY: `set_entry` leaked it.
         *unsafe { Box::from_raw(entry.as_ptr()) }
     }

@@ -192,6 +192,10 @@ impl ReadySet {
         self.abandoned = true;
     }
 
+    pub(super) fn is_idle(&self) -> bool {
+        self.under_way == 0
+    }
+
     pub(super) fn is_finished(&self) -> bool {
         self.left == 0
     }

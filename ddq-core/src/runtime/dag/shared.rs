@@ -12,7 +12,7 @@ use super::ready::ReadySet;
 use crate::base::sync::modelled::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::base::sync::modelled::{Mutex, MutexGuard, lock_briefly, spin_until};
 use crate::runtime::run::Run;
-use crate::runtime::worker::Worker;
+use crate::runtime::worker::{Role, Worker};
 
 /// How long a worker waits at a frame for steps to become ready, before it looks for other jobs.
 const LINGER: Duration = Duration::from_micros(8);
@@ -84,8 +84,8 @@ impl Shared {
     }
 
     #[inline]
-    pub(super) fn end(self: &Arc<Self>, run: &Arc<Run>, block: Block) -> Next {
-        let order = block.frame.plan().dependencies();
+    pub(super) fn end(self: &Arc<Self>, worker: &Worker, block: Block) -> Next {
+        let (run, order) = (worker.run, block.frame.plan().dependencies());
         let mut state = lock_briefly(&self.state.0);
         // Asked under the lock, so that after one worker has abandoned the frame all others do.
         if run.signal.is_ending() {
@@ -97,6 +97,11 @@ impl Shared {
         if state.ready.is_finished() {
             self.announce(run, state);
             return Next::EndFrame;
+        }
+        // It may be keeping the host's jobs waiting, and comes back for the frame's job after one.
+        if worker.role == Role::Helper && worker.is_tired() && !state.ready.is_idle() {
+            self.announce(run, state);
+            return Next::Leave;
         }
         if !state.ready.has_work() && state.ready.is_spread() && !run.executor.has_work(true) {
             state.lingering += 1;

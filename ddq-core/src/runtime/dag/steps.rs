@@ -368,7 +368,7 @@ impl Runner<'_, '_> {
         match frame
             .shared()
             .cloned()
-            .map_or(Next::EndFrame, |it| it.end(self.worker.run, block))
+            .map_or(Next::EndFrame, |it| it.end(self.worker, block))
         {
             Next::Run(block) => stack.top = Some(block),
             Next::Leave => {}
@@ -481,8 +481,9 @@ impl Runner<'_, '_> {
             return self.fuel = u32::MAX;
         }
         let (now, steps) = (run.now(), u64::from(self.stride - self.fuel));
-        let fitting =
-            steps * LOOK_EVERY / (now - std::mem::replace(&mut self.last_look, now)).max(1);
+        let before = std::mem::replace(&mut self.last_look, now);
+        self.worker.busy += if before > 0 { now - before } else { 0 };
+        let fitting = steps * LOOK_EVERY / (now - before).max(1);
         self.stride = fitting.clamp(1, LONGEST_STRIDE.min(8 * self.stride).into()) as u32;
         if run.shake.is_some() {
             self.stride = 1 + (now % 3) as u32;

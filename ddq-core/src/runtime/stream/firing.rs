@@ -262,7 +262,7 @@ impl State {
             self.channels.dispose(plan, plan.reads[read].object, chunk);
         }
         let slots = &self.nodes[id.index()].slots;
-        let index = (slots.iter().position(|slot| slot.id == task.id)).expect("a task has a slot");
+        let index = (slots.iter().rposition(|slot| slot.id == task.id)).expect("a task has a slot");
         if run.signal.is_ending() {
             self.nodes[id.index()].slots[index].status = Status::Finished(task);
             return;
@@ -272,15 +272,13 @@ impl State {
             run.count(|it| &it.rests, 1_u32);
             task = self.leave_rest(plan, index, task);
         }
-        self.nodes[id.index()].slots[index].status = match node.ordered {
-            true => Status::Finished(task),
-            false => {
-                self.apply(plan, task);
-                Status::Applied
-            }
-        };
-        let has_ended =
-            |slot: &mut Slot| matches!(slot.status, Status::Finished(_) | Status::Applied);
+        if node.ordered {
+            self.nodes[id.index()].slots[index].status = Status::Finished(task);
+        } else {
+            self.nodes[id.index()].slots.remove(index);
+            self.apply(plan, task);
+        }
+        let has_ended = |slot: &mut Slot| matches!(slot.status, Status::Finished(_));
         while let Some(slot) = self.nodes[id.index()].slots.pop_front_if(has_ended) {
             if let Status::Finished(task) = slot.status {
                 self.apply(plan, task);

@@ -178,6 +178,10 @@ impl Frame {
                 Some(ref offer) => run.push(self.job(Visit::Offered), *offer == Offer::Urgent),
                 None => {}
             }
+            // Asked for any earlier, the beats could be over before the job is there.
+            if offer.is_some() && run.pool.threads > 1 {
+                run.want_beat();
+            }
             elsewhere
                 .drain(..)
                 .for_each(|work| self.send(worker, plan, work));
@@ -222,9 +226,6 @@ impl Frame {
                 return None;
             }
             Work::Task(ref mut task) => {
-                if task.room > 1 {
-                    run.want_beat();
-                }
                 let result = task.run(plan, worker);
                 task.close(plan, result.is_err() || run.signal.is_ending());
                 result

@@ -159,9 +159,6 @@ impl Ready {
             Some(work) if work.is_suspended(plan) => Some(Offer::Quiet),
             Some(_) => (run.pool.threads > 1).then_some(Offer::Deferred),
         };
-        if run.pool.threads > 1 && offer.is_some() {
-            run.want_beat();
-        }
         let is_new = |offer: &Offer| match offer {
             Offer::Deferred => !self.is_offered && !std::mem::replace(&mut self.is_deferred, true),
             _ => !std::mem::replace(&mut self.is_offered, true),

@@ -104,7 +104,7 @@ impl State {
         let (node, state) = (plan.node(id), &self.nodes[id.index()]);
         let outputs = || plan.writes_of(id).iter().map(|write| write.object);
         if !node.ordered {
-            return index < ITEMS_BEHIND as usize;
+            return true;
         } else if outputs().all(|output| plan.object(output).ty.drop.is_none()) {
             return position - state.slots[0].position < ITEMS_BEHIND
                 && index < ITEMS_BEHIND as usize >> 6;

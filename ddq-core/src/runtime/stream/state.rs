@@ -85,8 +85,6 @@ pub(super) enum Status {
     /// What a task left undone.
     Waiting(Box<Task>),
     Finished(Box<Task>),
-    /// It has taken effect out of turn.
-    Applied,
 }
 
 #[derive(Default)]

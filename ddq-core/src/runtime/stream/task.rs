@@ -86,6 +86,9 @@ impl Task {
         if run.signal.is_ending() {
             return Ok(());
         }
+        if self.room > 1 {
+            run.want_beat();
+        }
         if run.shake.as_ref().is_some_and(|shake| shake.beats()) {
             run.signal.beat();
         }
