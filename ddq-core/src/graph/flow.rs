@@ -4,11 +4,12 @@
 //! writes. A reader does, unless it can stop early or starve on another input. To tell, each stream
 //! has a clock, and streams with one clock carry equally many values.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::check::{Checked, Loops};
 use super::draft::{NodeId, ObjectId};
 use super::rules::FirstValue;
+use crate::base::union_find::UnionFind;
 use crate::operator::signature::Access;
 
 pub(crate) struct Flow {
@@ -134,6 +135,35 @@ impl Flow {
                 };
             }
         }
+    }
+
+    /// For each node, whether it streams in a part of the graph where inputs may be out of step.
+    /// Adding room there, or removing a reader, could carry a run past a deadlock.
+    pub(crate) fn may_deadlock(&self, graph: &Checked) -> Vec<bool> {
+        let draft = &*graph.draft;
+        let streams = |node: NodeId| !graph.cadence[node.index()].is_once();
+        let mut parts = UnionFind::new(draft.nodes.len() + draft.objects.len());
+        // By node, whether it streams or waits for one that does.
+        let mut is_late = vec![false; draft.nodes.len()];
+        let mut suspects = Vec::new();
+        for &node in &self.loops.order {
+            let ports = draft.ports_of(node);
+            let is_constant = |object: ObjectId| graph.objects[object.index()].constant;
+            let awaits_a_stream = ports.reads().filter(|&it| is_constant(it)).any(|object| {
+                (graph.links.writers(object).iter()).any(|writer| is_late[writer.node.index()])
+            });
+            is_late[node.index()] = streams(node) || awaits_a_stream;
+            if streams(node) && (awaits_a_stream || !self.in_step[node.index()]) {
+                suspects.push(node);
+            }
+            let objects = ports.reads().chain(ports.outputs.iter().copied());
+            for object in objects.filter(|&it| !graph.links.writers(it).is_empty()) {
+                parts.union(node.0, draft.nodes.len() as u32 + object.0);
+            }
+        }
+        let suspects: HashSet<_> = suspects.iter().map(|it| parts.find(it.0)).collect();
+        let is_exposed = |node: NodeId| streams(node) && suspects.contains(&parts.find(node.0));
+        draft.node_ids().map(is_exposed).collect()
     }
 
     /// For each node, whether it is drained, in the graph without the `absent` ones.

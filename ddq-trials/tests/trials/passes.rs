@@ -200,3 +200,21 @@ fn a_read_of_memory_stays_behind_the_write_that_its_call_waits_for() {
     assert_eq!(graph.run(&AtomicU32::new(0)).unwrap(), 14);
     assert_note(&graph, "was not hoisted: it reads memory");
 }
+
+#[test]
+fn a_dead_operator_stays_if_it_deadlocks() {
+    let graph = ddq! {
+        newop < [end]
+        [x] < ddq_ops::int::range < [0 end]
+        [is_rare] < { #[pure] |x: i32| x % 10 == 9 } < [x]
+        [rare] < ddq_ops::filter < [is_rare x]
+        [_unused] < { #[pure] |x: i32, rare: i32| x + rare } < [x rare]
+        { |_: i32| {} } < [x]
+        { |_: i32| {} } < [rare]
+    };
+    let graph = graph.lenient();
+    for optimize in [false, true] {
+        let error = graph.run_with(20, &Options::new().optimize(optimize));
+        assert_eq!(error.unwrap_err().kind(), ddq_core::ErrorKind::Deadlock);
+    }
+}

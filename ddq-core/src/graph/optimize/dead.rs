@@ -5,7 +5,7 @@
 
 use std::cell::LazyCell;
 
-use super::{Notes, Rewrite, frozen, is_plain_output, obstacle};
+use super::{MAY_DEADLOCK, Notes, Rewrite, frozen, is_plain_output, obstacle};
 use crate::graph::check::Checked;
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::graph::flow::Flow;
@@ -36,12 +36,14 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
     let flow = Flow::new(graph);
     let order = &flow.loops.order;
     let before = LazyCell::new(|| flow.drained(graph, &vec![false; draft.nodes.len()]));
+    let may_deadlock = flow.may_deadlock(graph);
     let mut kept: Vec<Option<&str>> = vec![None; draft.nodes.len()];
     for round in 1.. {
         dead.fill(false);
         for &node in order.iter().rev() {
             if is_unread(node, &dead) {
-                kept[node.index()] = kept[node.index()].or_else(|| why_kept(graph, node));
+                kept[node.index()] = (kept[node.index()].or_else(|| why_kept(graph, node)))
+                    .or(may_deadlock[node.index()].then_some(MAY_DEADLOCK));
                 dead[node.index()] = kept[node.index()].is_none();
             }
         }

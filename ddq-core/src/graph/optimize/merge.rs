@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 
-use super::{Notes, Rewrite, frozen, is_plain_output, obstacle};
+use super::{MAY_DEADLOCK, Notes, Rewrite, frozen, is_plain_output, obstacle};
 use crate::graph::check::{Checked, Computation, Loops, MAX_QUEUE};
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::graph::flow::Flow;
@@ -31,8 +31,9 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
     }
 
     let loops = Loops::new(graph);
-    let drained =
-        LazyCell::new(|| Flow::new(graph).drained(graph, &vec![false; draft.nodes.len()]));
+    let flow = LazyCell::new(|| Flow::new(graph));
+    let drained = LazyCell::new(|| flow.drained(graph, &vec![false; draft.nodes.len()]));
+    let may_deadlock = LazyCell::new(|| flow.may_deadlock(graph));
     let is_moved = |&object: &ObjectId| {
         !draft.type_of(object).copy && graph.takers(object, graphs).next().is_some()
     };
@@ -53,6 +54,8 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
             Some("an output is a result, is in a loop, has another writer, or is taken or changed")
         } else if !graph.cadence[node.index()].is_once() && !drained[node.index()] {
             Some("its readers may stop early, and then the two would not fire equally often")
+        } else if !graph.cadence[node.index()].is_once() && may_deadlock[node.index()] {
+            Some(MAY_DEADLOCK)
         } else {
             None
         }

@@ -24,6 +24,8 @@ type Pass = fn(&[Checked], usize, &mut Rewrite, &mut Notes);
 
 const PASSES: [Pass; 4] = [fold::run, dead::run, merge::run, hoist::run];
 
+const MAY_DEADLOCK: &str =
+    "streams near it may be out of step, and it could decide whether they deadlock";
 const READS_MEMORY: &str = "it reads memory that may change before it fires";
 
 /// The optimised graphs, or `None` if there is nothing to gain.
