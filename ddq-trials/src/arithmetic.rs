@@ -7,6 +7,12 @@ pub fn mix(a: u64, b: u64) -> u64 {
     x ^ (x >> 29)
 }
 
+/// The items that a pure generator makes of `x`: up to four.
+pub fn spread(id: u64, x: u64) -> impl Iterator<Item = u64> {
+    // It does not tell ahead when it will run out.
+    (0..).map_while(move |item| (item < x % 5).then(|| mix(id + item, x)))
+}
+
 /// Fails now and then.
 pub fn risky(id: u64, x: u64) -> Option<u64> {
     Some(mix(id, x)).filter(|y| y % 200 > 0)

@@ -68,7 +68,9 @@ impl Case {
         let loose = |index: usize| {
             use Kind::*;
             let node = &spec.nodes[index];
-            matches!(node.kind, Burst | Batch | Halve | Last | Filter | Branch)
+            matches!(node.kind, Batch | Halve | Filter | Branch | Sieve)
+                || node.kind.is_total()
+                || (node.kind.is_generator() && node.kind != Count)
                 || feeds[index][index]
                 || node.capacity > 1
                 || node
@@ -95,7 +97,7 @@ impl Case {
         }
     }
 
-    /// A graph for the scheduler of fire-once graphs. The rules leave nothing open about it.
+    /// A graph in which everything fires at most once. The rules leave nothing open about it.
     pub fn fire_once(seed: u64) -> Self {
         let spec = Spec::fire_once(seed);
         let (end, logs) = reference::run(&spec, seed);
@@ -203,12 +205,7 @@ impl Case {
             )
         };
         assert_ne!(kind, Some(ErrorKind::TimedOut), "{}", context());
-        // A fault in work done ahead may count for nothing, and that takes a second thread.
-        let blocks = self.spec.nodes.iter().any(|node| node.kind == Kind::Slow);
-        if trial.was_struck()
-            && matches!(self.end, End::Finished(Some(_)))
-            && (self.fires_once || !setting.optimize || (setting.threads == 1 && !blocks))
-        {
+        if trial.was_struck() && matches!(self.end, End::Finished(Some(_))) {
             let expected = if fault == Fault::Cancel {
                 ErrorKind::Cancelled
             } else {

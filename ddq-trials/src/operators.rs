@@ -164,6 +164,25 @@ pub fn burst(t: &Trial, id: u64, x: u64) -> impl Iterator<Item = u64> + use<> {
     (0..).map_while(move |item| (item < x % 3).then(|| mix(id + item, x)))
 }
 
+#[ddq_op(pure)]
+pub fn spread(t: &Trial, id: u64, x: u64) -> impl Iterator<Item = u64> + use<> {
+    let t = t.clone();
+    arithmetic::spread(id, x).inspect(move |_| t.fire())
+}
+
+#[ddq_op(pure)]
+pub fn scatter(t: &Trial, id: u64, x: u64) -> impl Iterator<Item = Owned> + use<> {
+    let (t, items) = (t.clone(), spread(t, id, x));
+    items.map(move |item| t.own(item))
+}
+
+/// Its iterator keeps the value that it took.
+#[ddq_op(pure)]
+pub fn split(t: &Trial, id: u64, x: Owned) -> impl Iterator<Item = u64> + use<> {
+    t.fire();
+    spread(t, id, x.get()).inspect(move |_| _ = x.get())
+}
+
 #[ddq_op]
 pub fn start(t: &Trial, _id: u64, x: u64) -> Flow<u64> {
     t.fire();
@@ -245,6 +264,16 @@ pub fn batch(t: &Trial, _id: u64, x: u64, #[state] items: &mut Vec<Owned>) -> Op
     if items.len() == 3 { rest(items) } else { None }
 }
 
+/// Its result depends on the order of the items, and not on where their runs end.
+#[ddq_op(
+    pure, fold, combine = Vec::extend,
+    at_end = |items| -> u64 { items.iter().map(Owned::get).fold(0, mix) }
+)]
+pub fn gather(t: &Trial, _id: u64, x: u64, #[state] items: &mut Vec<Owned>) {
+    t.fire();
+    items.push(t.own(x));
+}
+
 #[ddq_op(pure)]
 pub fn wrap(t: &Trial, id: u64, x: u64) -> Owned {
     t.fire();
@@ -267,6 +296,17 @@ pub fn unwrap(t: &Trial, id: u64, x: Owned) -> u64 {
 pub fn bump(t: &Trial, id: u64, x: &mut Owned) {
     t.fire();
     x.set(t, mix(id, x.get()));
+}
+
+#[ddq_op(pure)]
+pub fn polish(t: &Trial, id: u64, x: &mut Owned) {
+    bump(t, id, x);
+}
+
+#[ddq_op(pure)]
+pub fn sieve(t: &Trial, id: u64, x: Owned) -> Option<Owned> {
+    t.fire();
+    arithmetic::test(id, x.get()).then_some(x)
 }
 
 #[ddq_op]

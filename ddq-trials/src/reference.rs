@@ -121,16 +121,14 @@ impl<'a> Run<'a> {
         };
         run.constant[0] = true;
         let fires_once = |node: &Node, constant: &[bool]| {
-            let repeats = matches!(
-                node.kind,
-                Kind::Count | Kind::Burst | Kind::Start | Kind::Take(_)
-            );
+            let repeats =
+                node.kind.is_generator() || matches!(node.kind, Kind::Start | Kind::Take(_));
             !repeats && node.reads().all(|read| constant[read])
         };
         let mut grown = true;
         while std::mem::take(&mut grown) {
             for node in &spec.nodes {
-                if fires_once(node, &run.constant) || node.kind == Kind::Last {
+                if fires_once(node, &run.constant) || node.kind.is_total() {
                     for &output in &node.outputs {
                         grown |= !std::mem::replace(&mut run.constant[output], true);
                     }
@@ -206,8 +204,10 @@ impl<'a> Run<'a> {
     fn try_fire(&mut self, index: usize) -> bool {
         let (node, operator) = (&self.spec.nodes[index], &self.operators[index]);
         let emits = self.is_starved(index) && self.holds(index);
-        let follows = matches!(node.kind, Kind::Unwrap | Kind::Bump)
-            && self.spec.objects[node.inputs[0]].ty == Type::Owned;
+        let follows = matches!(
+            node.kind,
+            Kind::Unwrap | Kind::Bump | Kind::Polish | Kind::Sieve | Kind::Split
+        ) && self.spec.objects[node.inputs[0]].ty == Type::Owned;
         let has_inputs = !operator.spent && operator.unread.iter().all(|unread| !unread.is_empty());
         let waits = follows && self.unread_by_others(node.inputs[0], index) > 0;
         if self.failed || !operator.live || !(emits || has_inputs) || waits || !self.has_room(index)
@@ -217,8 +217,10 @@ impl<'a> Run<'a> {
 
         let operator = &mut self.operators[index];
         let firing = if emits {
+            let first = (node.kind == Kind::Gather).then_some(0);
+            let items = first.into_iter().chain(operator.memory.drain(..));
             Some(Firing {
-                outputs: vec![operator.memory.drain(..).reduce(mix)],
+                outputs: vec![items.reduce(mix)],
                 keeps_inputs: true,
                 done: true,
             })
@@ -247,8 +249,10 @@ impl<'a> Run<'a> {
     }
 
     fn holds(&self, node: usize) -> bool {
-        matches!(self.spec.nodes[node].kind, Kind::Last | Kind::Batch)
-            && !self.operators[node].memory.is_empty()
+        match self.spec.nodes[node].kind {
+            Kind::Last | Kind::Batch => !self.operators[node].memory.is_empty(),
+            kind => kind == Kind::Gather,
+        }
     }
 
     /// Whether a node lacks an input that only those write for which `hopeless` holds.
@@ -342,6 +346,13 @@ fn fire(node: &Node, id: u64, inputs: &[u64], operator: &mut Operator) -> Option
                 firing.keeps_inputs.then(|| mix(id + item, x))
             }
         }
+        Kind::Spread | Kind::Scatter | Kind::Split => {
+            let index = memory.pop().unwrap_or(0);
+            let item = arithmetic::spread(id, x).nth(index as usize);
+            firing.keeps_inputs = item.is_some();
+            memory.extend(item.map(|_| index + 1));
+            item
+        }
         Kind::Start => {
             firing.done = true;
             Some(x)
@@ -363,6 +374,11 @@ fn fire(node: &Node, id: u64, inputs: &[u64], operator: &mut Operator) -> Option
                 None
             }
         }
+        Kind::Gather => {
+            memory.push(x);
+            None
+        }
+        Kind::Sieve => arithmetic::test(id, x).then_some(x),
         Kind::Total => {
             *memory = vec![mix(memory.pop().unwrap_or(0), x)];
             Some(memory[0])

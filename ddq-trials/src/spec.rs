@@ -17,6 +17,9 @@ pub enum Type {
 pub enum Kind {
     Count,
     Burst,
+    Spread,
+    Scatter,
+    Split,
     Start,
     Plain,
     Scramble,
@@ -30,10 +33,13 @@ pub enum Kind {
     Below,
     Next,
     Batch,
+    Gather,
     Wrap,
     Peek,
     Unwrap,
     Bump,
+    Polish,
+    Sieve,
     Refill,
     Triangle,
     Halve,
@@ -79,6 +85,17 @@ impl Kind {
             self,
             Plain | Below | Next | Triangle | Halve | Take(_) | Last | Filter | Branch
         )
+    }
+
+    /// Whether it can write several values for one input.
+    pub fn is_generator(self) -> bool {
+        use Kind::*;
+        matches!(self, Count | Burst | Spread | Scatter | Split)
+    }
+
+    /// Whether it writes one constant, at its end.
+    pub fn is_total(self) -> bool {
+        matches!(self, Self::Last | Self::Gather)
     }
 
     /// Whether it logs what it reads.
@@ -242,7 +259,7 @@ impl Generator {
     }
 
     fn grow(&mut self) {
-        match self.rng.u32(..30) {
+        match self.rng.u32(..34) {
             0..=8 => self.map(),
             9..=12 => self.join(),
             13..=15 => self.select(),
@@ -250,6 +267,7 @@ impl Generator {
             20..=23 => self.own(true),
             24..=27 => self.a_loop(),
             28 => drop(self.source()),
+            29..=32 => self.pipeline(),
             _ => self.sink(),
         }
     }
@@ -340,10 +358,12 @@ impl Generator {
             Kind::Batch,
             Kind::Burst,
             Kind::Halve,
-        ][self.rng.usize(..6)];
+            Kind::Spread,
+            Kind::Gather,
+        ][self.rng.usize(..8)];
         let x = self.pick_stream();
         let y = self.add(kind, &[x.object], Type::Number);
-        self.offer(y, if kind == Kind::Last { 0 } else { y });
+        self.offer(y, if kind.is_total() { 0 } else { y });
     }
 
     /// A value that is not `Copy` goes through some stages, and is looked at on the way.
@@ -371,6 +391,32 @@ impl Generator {
         if !shared {
             let y = self.add(Kind::Unwrap, &[value], Type::Number);
             self.offer(y, x.clock);
+        }
+    }
+
+    /// Pure stages on values that are not `Copy`, which may change their number.
+    fn pipeline(&mut self) {
+        use Kind::*;
+        let x = self.pick_stream();
+        let first = if self.rng.bool() { Scatter } else { Wrap };
+        let mut value = self.add(first, &[x.object], Type::Owned);
+        let mut clock = if first == Wrap { x.clock } else { value };
+        for _ in 0..self.rng.u32(..4) {
+            let kind = [Peek, Polish, Sieve][self.rng.usize(..3)];
+            if kind == Peek {
+                let seen = self.add(Peek, &[value], Type::Number);
+                self.offer(seen, clock);
+            } else {
+                value = self.add(kind, &[value], Type::Owned);
+                clock = if kind == Sieve { value } else { clock };
+            }
+        }
+        let last = [Peek, Unwrap, Unwrap, Split][self.rng.usize(..4)];
+        let y = self.add(last, &[value], Type::Number);
+        self.offer(y, if last == Split { y } else { clock });
+        if self.rng.u32(..3) == 0 {
+            let total = self.add(Gather, &[y], Type::Number);
+            self.offer(total, 0);
         }
     }
 

@@ -26,7 +26,12 @@ fn compiled_graphs_agree_with_the_reference() {
             case.check(&graph, &setting);
         }
     }
-    for path in [&shake.compiled, &shake.batches, &shake.overlaps] {
+    for path in [
+        &shake.compiled,
+        &shake.batches,
+        &shake.pipelines,
+        &shake.overlaps,
+    ] {
         assert!(path.load(Relaxed) > 20, "a path is hardly taken: {shake:?}");
     }
 }

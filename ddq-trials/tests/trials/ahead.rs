@@ -163,6 +163,35 @@ fn a_run_does_not_wait_for_firings_that_it_never_needed() {
 }
 
 #[test]
+fn a_run_does_not_wait_for_a_wrong_guess() {
+    static WAS_GUESSED: AtomicBool = AtomicBool::new(false);
+    static HAS_RETURNED: AtomicBool = AtomicBool::new(false);
+    #[ddq_op]
+    fn is_small(x: i32) -> bool {
+        pause();
+        wait_until(|| x < STEADY || WAS_GUESSED.load(SeqCst));
+        x < STEADY
+    }
+    #[ddq_op(pure)]
+    fn next_if_small(x: i32) -> i32 {
+        pause();
+        WAS_GUESSED.fetch_or(x >= STEADY, SeqCst);
+        wait_until(|| x < STEADY || HAS_RETURNED.load(SeqCst));
+        x + 1
+    }
+    let graph: Graph<(), i32> = ddq! {
+        [large] < newop
+        x = 0  x.consumable = TRUE
+        [keep] < is_small < [x]
+        [small large] < ddq_ops::branch < [keep x]
+        [x] < next_if_small < [small]
+    };
+    let options = Options::new().threads(16).timeout(Duration::from_secs(20));
+    assert_eq!(graph.run_with((), &options).unwrap(), STEADY);
+    HAS_RETURNED.store(true, SeqCst);
+}
+
+#[test]
 fn a_read_of_memory_is_not_fired_on_a_guess() {
     #[ddq_op(write(cell))]
     fn store(cell: &AtomicI32, x: i32) -> bool {
@@ -183,4 +212,29 @@ fn a_read_of_memory_is_not_fired_on_a_guess() {
     };
     let options = Options::new().threads(2);
     assert_eq!(graph.run_with(&AtomicI32::new(0), &options).unwrap(), 7);
+}
+
+/// Only the join's hold on `x` keeps the two writers of `merged` in order, so `x` must not run ahead.
+#[test]
+fn two_ways_of_a_branch_merge_in_the_order_of_their_items() {
+    #[ddq_op(pure)]
+    fn late(x: i32) -> i32 {
+        pause();
+        x
+    }
+    let graph = ddq! {
+        newop < [&all]
+        [x] < ddq_ops::int::range < [0 60]
+        [is_even] < { #[pure] |x: i32| x % 2 == 0 } < [x]
+        [even odd] < ddq_ops::branch < [is_even x]
+        [merged] < late < [even]
+        [merged] < { #[pure] |x: i32| x } < [odd]
+        [difference] < { #[pure] |x: i32, merged: i32| x - merged } < [x merged]
+        collect < [difference all]
+    };
+    for threads in [1, 2, 8] {
+        let (all, options) = (Mutex::default(), Options::new().threads(threads));
+        graph.run_with(&all, &options).unwrap();
+        assert_eq!(all.into_inner().unwrap(), [0; 60]);
+    }
 }

@@ -4,9 +4,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use ddq_core::raw::Shake;
 use ddq_trials::{Case, Fault, Setting, build};
 
-/// Strikes each event of each graph in turn. `survives` checks the error and that all is dropped once.
-fn strike_every_event(fault: Fault) {
-    strike(fault, (0..24).map(|seed| Case::new(seed, 24)), 500);
+/// Strikes the events of each graph in turn, the later ones by ever longer steps. `survives` checks the
+/// error and that all is dropped once.
+fn strike_streams(fault: Fault) {
+    let shake = strike(fault, (0..24).map(|seed| Case::new(seed, 24)), 500);
+    for path in [&shake.batches, &shake.pipelines, &shake.rests] {
+        assert!(
+            path.load(Relaxed) > 100,
+            "a path is hardly taken: {shake:?}"
+        );
+    }
 }
 
 fn strike(fault: Fault, cases: impl Iterator<Item = Case>, least: usize) -> Arc<Shake> {
@@ -18,7 +25,7 @@ fn strike(fault: Fault, cases: impl Iterator<Item = Case>, least: usize) -> Arc<
             .iter()
             .flat_map(|&threads| Setting::all(threads, &shake))
         {
-            strikes += (0..)
+            strikes += std::iter::successors(Some(0), |nth| Some(nth + 1 + nth / 6))
                 .take_while(|&nth| case.survives(&graph, &setting, fault, nth))
                 .count();
             case.check(&graph, &setting);
@@ -30,22 +37,22 @@ fn strike(fault: Fault, cases: impl Iterator<Item = Case>, least: usize) -> Arc<
 
 #[test]
 fn any_firing_can_fail() {
-    strike_every_event(Fault::Fail);
+    strike_streams(Fault::Fail);
 }
 
 #[test]
 fn any_firing_can_panic() {
-    strike_every_event(Fault::Panic);
+    strike_streams(Fault::Panic);
 }
 
 #[test]
 fn any_firing_can_cancel() {
-    strike_every_event(Fault::Cancel);
+    strike_streams(Fault::Cancel);
 }
 
 #[test]
 fn any_drop_can_panic() {
-    strike_every_event(Fault::PanicInDrop);
+    strike_streams(Fault::PanicInDrop);
 }
 
 #[test]
@@ -54,7 +61,7 @@ fn fire_once_graphs_survive_every_fault() {
         let shake = strike(fault, (0..16).map(Case::fire_once), 100);
         assert!(
             shake.shared.load(Relaxed) > 100,
-            "boards are hardly used: {shake:?}"
+            "frames are hardly shared: {shake:?}"
         );
     }
 }

@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 mod ahead;
 mod corners;
 mod faults;
+mod layout;
 mod passes;
 mod pitfalls;
 mod random;
+mod uneven;
 
 /// Long enough to make a firing count as costly.
 fn pause() {

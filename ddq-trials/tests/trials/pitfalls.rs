@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use ddq_core::{Builder, Cancel, Context, ErrorKind, Graph, Options, ddq, ddq_op};
+use ddq_core::{Builder, Cancel, Context, ErrorKind, Flow, Graph, Options, ddq, ddq_op};
 use ddq_ops::int;
 use rayon::prelude::*;
 
@@ -365,12 +365,12 @@ fn an_endless_writer_does_not_shut_out_another() {
         std::iter::repeat(x)
     }
     #[ddq_op]
-    fn until_both(x: i32, #[state] seen: &mut [u32; 2]) -> ddq_core::Flow<()> {
+    fn until_both(x: i32, #[state] seen: &mut [u32; 2]) -> Flow<()> {
         seen[x as usize] += 1;
         if seen.iter().all(|&times| times >= 500) {
-            ddq_core::Flow::Last(())
+            Flow::Last(())
         } else {
-            ddq_core::Flow::Next(())
+            Flow::Next(())
         }
     }
     let graph = ddq! {
@@ -383,4 +383,93 @@ fn an_endless_writer_does_not_shut_out_another() {
             .run_with((), &options.timeout(Duration::from_secs(20)))
             .unwrap();
     }
+}
+
+#[test]
+fn what_fits_the_callers_stack_fits_a_workers() {
+    #[ddq_op]
+    fn deep(begun: &AtomicI32, x: u8) -> u8 {
+        begun.fetch_add(1, SeqCst);
+        wait_until(|| begun.load(SeqCst) == 2);
+        std::hint::black_box(&[x; 12 << 20])[0]
+    }
+    let run = || {
+        let graph = ddq! {
+            [a b] < newop < [&begun]
+            [a] < deep < [begun 1]
+            [b] < deep < [begun 2]
+        };
+        graph.run_with(&AtomicI32::new(0), &Options::new().threads(2))
+    };
+    let caller = std::thread::Builder::new().stack_size(32 << 20).spawn(run);
+    assert_eq!(caller.unwrap().join().unwrap().unwrap(), (1, 2));
+}
+
+/// The readers overlap, and go on until the writer has fired.
+#[test]
+fn steady_readers_of_a_resource_let_a_writer_in() {
+    #[ddq_op(blocking, read("table"))]
+    fn read(reads: &AtomicI32, _x: i32) -> Flow<()> {
+        pause();
+        match reads.fetch_add(1, SeqCst) {
+            ..0 => Flow::Last(()),
+            count => {
+                assert!(count < 20_000, "the writer is shut out");
+                Flow::Next(())
+            }
+        }
+    }
+    #[ddq_op(blocking)]
+    fn later(reads: &AtomicI32) -> i32 {
+        wait_until(|| reads.load(SeqCst) > 20);
+        i32::MIN
+    }
+    #[ddq_op(write("table"))]
+    fn write(reads: &AtomicI32, x: i32) {
+        reads.store(x, SeqCst);
+    }
+    for options in every_way() {
+        let mut b = Builder::new();
+        let reads = b.object();
+        for _ in 0..6 {
+            let (first, end) = (b.constant(0), b.constant(i32::MAX));
+            let x = b.map(int::range::op(), (first, end));
+            b.connect(read::op(), (reads, x), ());
+        }
+        let x = b.map(later::op(), reads);
+        b.connect(write::op(), (reads, x), ());
+        let graph = b.finish(reads.borrowed(), ());
+        graph.run_with(&AtomicI32::new(0), &options).unwrap();
+    }
+}
+
+#[test]
+fn a_graph_that_an_operator_runs_ends_with_the_outer_run() {
+    #[ddq_op]
+    fn inner(outer: &Cancel, context: &Context) {
+        outer.cancel();
+        assert!(!context.sleep(Duration::from_secs(30)));
+    }
+    #[ddq_op]
+    fn nest(outer: &Cancel, seen: &Mutex<Option<ErrorKind>>) {
+        let graph = ddq! { newop < [&outer]  inner < [outer] };
+        *seen.lock().unwrap() = graph.run(outer).err().map(|error| error.kind());
+    }
+    let graph = ddq! { newop < [&outer &seen]  nest < [outer seen] };
+    let ends_with = |kind, cancel: &Cancel, options: Options| {
+        let seen = Mutex::default();
+        let error = graph.run_with((cancel, &seen), &options).unwrap_err();
+        assert_eq!(error.kind(), kind);
+        seen.into_inner().unwrap()
+    };
+    let cancel = Cancel::new();
+    let options = Options::new().cancel_with(&cancel);
+    let seen = ends_with(ErrorKind::Cancelled, &cancel, options);
+    assert_eq!(seen, Some(ErrorKind::Cancelled));
+    // On a busy machine the time can be up before the operator fires.
+    let timed_out = [10, 100, 1000, 10_000].into_iter().find_map(|time| {
+        let options = Options::new().timeout(Duration::from_millis(time));
+        ends_with(ErrorKind::TimedOut, &Cancel::new(), options)
+    });
+    assert_eq!(timed_out, Some(ErrorKind::TimedOut));
 }

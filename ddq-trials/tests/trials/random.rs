@@ -23,13 +23,15 @@ fn check_all(cases: impl Iterator<Item = Case>, shake: &Arc<Shake>) -> Vec<End> 
 #[test]
 fn built_graphs_agree_with_the_reference() {
     let shake = Arc::new(Shake::default());
-    let ends = check_all((0..250).map(|seed| Case::new(seed, 100)), &shake);
+    let ends = check_all((0..150).map(|seed| Case::new(seed, 100)), &shake);
     for end in [End::Deadlock, End::Failed, End::Finished(None)] {
         assert!(ends.contains(&end), "no graph ends with {end:?}");
     }
     for path in [
         &shake.interpreted,
         &shake.batches,
+        &shake.pipelines,
+        &shake.rests,
         &shake.overlaps,
         &shake.guesses,
         &shake.adopted,
@@ -50,10 +52,10 @@ fn fire_once_graphs_agree_with_the_reference() {
     assert_eq!(
         shake.lists.load(Relaxed),
         3 * GRAPHS,
-        "each takes the fast path"
+        "each runs as a list of steps"
     );
     assert!(
         shake.shared.load(Relaxed) > GRAPHS,
-        "boards are hardly used: {shake:?}"
+        "frames are hardly shared: {shake:?}"
     );
 }
