@@ -1,4 +1,4 @@
-//! The fast path for acyclic graphs, mostly against the general scheduler.
+//! Graphs that run as lists of steps, mostly against the same graphs as networks of queues.
 
 mod calls;
 mod placement;
