@@ -8,7 +8,7 @@
 //! thread, the last helper leaves only when there is no job, and each urgent job sends for one.
 
 use std::collections::VecDeque;
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 use std::task::Waker;
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ pub(super) struct Executor<J> {
 
 struct State<J> {
     /// The newest goes first, which keeps a recursion narrow and a value's reader near its writer.
-    jobs: VecDeque<J>,
+    jobs: VecDeque<(Option<Key>, J)>,
     /// Jobs that their owners will see to, unless they are held up until the next heartbeat.
     deferred: Vec<J>,
     home_jobs: VecDeque<J>,
@@ -42,6 +42,16 @@ struct State<J> {
     /// Helpers that could still be sent for.
     vacant: u32,
     over: bool,
+}
+
+/// What a job that may become needless can be withdrawn by: the address of something that it owns.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Key(usize);
+
+impl Key {
+    pub(super) fn of<T>(owned: &Arc<T>) -> Self {
+        Self(Arc::as_ptr(owned).addr())
+    }
 }
 
 enum Home {
@@ -84,17 +94,27 @@ impl<J> Executor<J> {
     }
 
     /// Queues a job. One that is not `urgent` wakes nobody, so the pusher must be a worker.
-    pub(super) fn push(&self, job: J, urgent: bool) -> Summons {
+    pub(super) fn push(&self, key: Option<Key>, job: J, urgent: bool) -> Summons {
         let mut state = lock(&self.state);
-        state.jobs.push_back(job);
+        state.jobs.push_back((key, job));
         self.release(state, urgent)
     }
 
     /// Queues a job behind all the others.
-    pub(super) fn push_last(&self, job: J) -> Summons {
+    pub(super) fn push_last(&self, key: Key, job: J) -> Summons {
         let mut state = lock(&self.state);
-        state.jobs.push_front(job);
+        state.jobs.push_front((Some(key), job));
         self.release(state, true)
+    }
+
+    /// Drops a job if it is still queued. A worker in a recursion does not come for jobs, so those of
+    /// the frames that it has ended would pile up.
+    pub(super) fn withdraw(&self, key: Key) {
+        let mut state = lock(&self.state);
+        if let Some(index) = state.jobs.iter().rposition(|job| job.0 == Some(key)) {
+            state.jobs.remove(index);
+            self.mirror(&state);
+        }
     }
 
     pub(super) fn defer(&self, job: J) {
@@ -105,7 +125,7 @@ impl<J> Executor<J> {
     pub(super) fn hurry(&self) -> Summons {
         let mut state = lock(&self.state);
         let State { jobs, deferred, .. } = &mut *state;
-        jobs.extend(deferred.drain(..));
+        jobs.extend(deferred.drain(..).map(|job| (None, job)));
         self.release(state, true)
     }
 
@@ -114,7 +134,7 @@ impl<J> Executor<J> {
         if state.over {
             return Summons(false);
         } else if matches!(state.home, Home::Gone) {
-            state.jobs.push_back(job);
+            state.jobs.push_back((None, job));
             return self.release(state, true);
         }
         state.home_jobs.push_back(job);
@@ -128,7 +148,7 @@ impl<J> Executor<J> {
         let State {
             jobs, home_jobs, ..
         } = &mut *state;
-        jobs.append(home_jobs);
+        jobs.extend(home_jobs.drain(..).map(|job| (None, job)));
         let _waker = std::mem::replace(&mut state.home, Home::Gone);
         self.release(state, true)
     }
@@ -276,6 +296,6 @@ impl<J> State<J> {
             return self.home_jobs.pop_front();
         }
         self.home_first |= is_home;
-        self.jobs.pop_back()
+        self.jobs.pop_back().map(|(_, job)| job)
     }
 }

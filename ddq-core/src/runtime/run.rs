@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::blocking;
-use super::executor::{Executor, Summons};
+use super::executor::{Executor, Key, Summons};
 use super::observer::Observer;
 use super::pool::Pool;
 use super::resources::Semaphores;
@@ -145,7 +145,12 @@ impl Run {
 
     /// Queues a job for any worker.
     pub(super) fn push(self: &Arc<Self>, job: Job, urgent: bool) {
-        self.obey(self.executor.push(job, urgent));
+        self.obey(self.executor.push(None, job, urgent));
+    }
+
+    /// Queues a job that only brings a worker to a frame, which withdraws it at its end.
+    pub(super) fn offer(self: &Arc<Self>, frame: Key, job: Job, urgent: bool) {
+        self.obey(self.executor.push(Some(frame), job, urgent));
     }
 
     /// Sends a job to a thread of this kind.

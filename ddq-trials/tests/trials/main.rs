@@ -6,6 +6,7 @@ mod ahead;
 mod corners;
 mod faults;
 mod layout;
+mod memory;
 mod passes;
 mod pitfalls;
 mod random;

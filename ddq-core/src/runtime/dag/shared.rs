@@ -11,6 +11,7 @@ use super::frame::{Block, Frame};
 use super::ready::ReadySet;
 use crate::base::sync::modelled::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::base::sync::modelled::{Mutex, MutexGuard, lock_briefly, spin_until};
+use crate::runtime::executor::Key;
 use crate::runtime::run::Run;
 use crate::runtime::worker::{Role, Worker};
 
@@ -95,7 +96,9 @@ impl Shared {
             state.ready.review(|| run.now());
         }
         if state.ready.is_finished() {
+            let is_offered = state.is_offered;
             self.announce(run, state);
+            is_offered.then(|| run.executor.withdraw(Key::of(self)));
             return Next::EndFrame;
         }
         // It may be keeping the host's jobs waiting, and comes back for the frame's job after one.
@@ -135,7 +138,7 @@ impl Shared {
         if has_work && state.lingering == 0 && !std::mem::replace(&mut state.is_offered, true) {
             drop(state);
             let this = self.clone();
-            run.push(Box::new(move |worker| this.join(worker)), true);
+            run.offer(Key::of(self), Box::new(|worker| this.join(worker)), true);
         }
     }
 

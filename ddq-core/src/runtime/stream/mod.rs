@@ -37,6 +37,7 @@ mod watch;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::executor::Key;
 use super::failure;
 use super::observer::Wait;
 use super::suspended::{Link, Site, Suspended, calls};
@@ -144,7 +145,7 @@ impl Frame {
         mut visit: Visit,
         elsewhere: &mut Vec<Work>,
     ) -> Option<Work> {
-        let run = worker.run;
+        let (run, key) = (worker.run, Key::of(self));
         loop {
             let mut shared = lock_briefly(&self.shared);
             shared.call.as_ref()?;
@@ -164,7 +165,9 @@ impl Frame {
             }
             if shared.state.running == 0 {
                 let (call, state) = (shared.call.take()?, std::mem::take(&mut shared.state));
+                let is_offered = shared.ready.is_offered;
                 drop(shared);
+                is_offered.then(|| run.executor.withdraw(key));
                 self.end(worker, plan, state, call);
                 return None;
             }
@@ -174,8 +177,12 @@ impl Frame {
 
             match offer {
                 Some(Offer::Deferred) => run.executor.defer(self.job(Visit::Deferred)),
-                Some(Offer::Last) => run.obey(run.executor.push_last(self.job(Visit::Offered))),
-                Some(ref offer) => run.push(self.job(Visit::Offered), *offer == Offer::Urgent),
+                Some(Offer::Last) => {
+                    run.obey(run.executor.push_last(key, self.job(Visit::Offered)))
+                }
+                Some(ref offer) => {
+                    run.offer(key, self.job(Visit::Offered), *offer == Offer::Urgent)
+                }
                 None => {}
             }
             // Asked for any earlier, the beats could be over before the job is there.
