@@ -4,21 +4,33 @@ use ddq_core::{ddq, ddq_op};
 
 use crate::{Bounds, Checked, Frame, THREE_THREADS, TWO_THREADS, World, explore, meet};
 
-/// While the helper fires `b` the caller has nothing to do, and then both are needed.
+/// A wake-up is lost only between the caller's last look and its sleep, which takes more to reach.
+const DEEPER: Bounds = Bounds {
+    preemptions: 3,
+    ..TWO_THREADS
+};
+
+/// Two of these are fired by two threads, and either can end last.
+#[ddq_op]
+fn meet_and_hold(world: &World, x: i32) -> Checked {
+    Checked::holding(meet(world, 2, x))
+}
+
+/// The caller may have nothing to do until the helper has ended its first firing, and then both are needed.
 #[test]
 fn sleep_and_wake() {
     let graph = || {
         ddq! {
             [c d] < newop < [&world]
-            [a] < { |_world: &World| 1 } < [world]
-            [b] < { |_world: &World| 1 } < [world]
-            [two] < { |a: i32, b: i32| a + b } < [a b]
-            [c] < meet < [world two 3]
-            [d] < meet < [world two 4]
+            [a] < meet < [world 2 1]
+            [b] < meet < [world 2 3]
+            [four] < { |a: i32, b: i32| a + b } < [a b]
+            [c] < meet < [world four 3]
+            [d] < meet < [world four 4]
         }
     };
     for frame in Frame::BOTH {
-        explore(TWO_THREADS, graph, move |run| {
+        explore(DEEPER, graph, move |run| {
             assert_eq!(run(frame.options()).unwrap(), (3, 4))
         });
     }
@@ -51,16 +63,15 @@ fn every_worker_comes() {
 fn end_of_a_run() {
     let graph = || {
         ddq! {
-            [a b c] < newop < [&world]
-            [a] < { |_world: &World| Checked::holding(1) } < [world]
-            [b] < { |_world: &World| Checked::holding(2) } < [world]
-            [c] < { |_world: &World| Checked::holding(3) } < [world]
+            [a b] < newop < [&world]
+            [a] < meet_and_hold < [world 1]
+            [b] < meet_and_hold < [world 2]
         }
     };
     for frame in Frame::BOTH {
-        explore(THREE_THREADS, graph, move |run| {
-            let (a, b, c) = run(frame.options()).unwrap();
-            assert_eq!((a.get(), b.get(), c.get()), (1, 2, 3));
+        explore(DEEPER, graph, move |run| {
+            let (a, b) = run(frame.options()).unwrap();
+            assert_eq!((a.get(), b.get()), (1, 2));
         });
     }
 }
@@ -75,13 +86,13 @@ fn a_job_for_the_caller() {
     let graph = || {
         ddq! {
             [thread] < newop < [&world]
-            [a] < { |_world: &World| Checked::holding(1) } < [world]
-            [b] < { |_world: &World| Checked::holding(2) } < [world]
+            [a] < meet_and_hold < [world 1]
+            [b] < meet_and_hold < [world 2]
             [thread] < at_home < [a b]
         }
     };
     for frame in Frame::BOTH {
-        explore(TWO_THREADS, graph, move |run| {
+        explore(DEEPER, graph, move |run| {
             assert_eq!(run(frame.options()).unwrap(), loom::thread::current().id())
         });
     }

@@ -3,7 +3,10 @@
 //! Loom does not see how the count of a chunk orders its last readers. So each value here has one
 //! reader, or one that takes it.
 
-use ddq_core::raw::ring_next_alarm;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ddq_core::raw::{Shake, ring_next_alarm};
 use ddq_core::{ErrorKind, Flow, Options, ddq, ddq_op};
 
 use crate::{
@@ -90,7 +93,7 @@ fn heartbeat() {
     let graph = || {
         ddq! {
             [seen] < newop < [&world]
-            [x] < count < [4]
+            [x] < count < [9]
             [seen] < note < [passed] < pass < [value] < wrap < [world x]
         }
     };
@@ -98,10 +101,16 @@ fn heartbeat() {
         preemptions: 1,
         ..TWO_THREADS
     };
-    explore(bounds, graph, |run| {
+    let rests = Arc::new(AtomicU64::new(0));
+    let noted = rests.clone();
+    explore(bounds, graph, move |run| {
         ring_next_alarm(1);
-        assert_eq!(run(Options::new()).unwrap(), 1234);
+        let shake = Arc::new(Shake::default());
+        let seen = run(Options::new().shake(shake.clone())).unwrap();
+        assert_eq!(seen, 123_456_789);
+        noted.fetch_add(shake.rests.load(Relaxed), Relaxed);
     });
+    assert!(rests.load(Relaxed) > 0, "no batch was cut short");
 }
 
 /// One firing ends the run while others are queued, under way or on their way back.
