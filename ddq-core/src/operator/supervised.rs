@@ -293,8 +293,8 @@ unsafe impl Kernel for Supervised {
                 let result = unsafe { self.attempt(retries == 0, state, ports, context) }.await;
                 match self.wait_after(&result, retries, context) {
                     Some(wait) if sleep(wait, context).await => retries += 1,
-                    // SAFETY: as above.
                     _ => {
+                        // SAFETY: as above.
                         return unsafe {
                             self.conclude(result, retries, state.get(), ports, context)
                         };

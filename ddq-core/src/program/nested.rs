@@ -18,17 +18,19 @@ pub(super) fn kernel(graphs: Vec<Checked>) -> Arc<dyn Kernel> {
     Arc::new(Program::of(graphs))
 }
 
+type Ended = Result<(), Error>;
+
 /// What a run shares with the firing that it is.
 #[derive(Default)]
 struct Shared {
     outbox: Outbox,
     /// How the run has ended, and who waits for that.
-    state: Mutex<(Option<Result<(), Error>>, Option<Waker>)>,
+    state: Mutex<(Option<Ended>, Option<Waker>)>,
     ended: Condvar,
 }
 
 impl Shared {
-    fn finish(&self, ended: Result<(), Error>) {
+    fn finish(&self, ended: Ended) {
         let (_, waker) = std::mem::replace(&mut *lock(&self.state), (Some(ended), None));
         self.ended.notify_all();
         waker.into_iter().for_each(Waker::wake);
