@@ -10,6 +10,7 @@ use ddq_core::Options;
 use crate::goals::Verdict;
 use crate::peers::Peers;
 
+/// The thread counts that the goals speak of, and the default ones to measure on.
 pub const THREADS: [usize; 2] = [1, 2];
 
 /// A figure is the best of this many runs, as it is for the peers.
@@ -27,6 +28,7 @@ pub struct Row {
 }
 
 pub struct Bench {
+    pub threads: Vec<usize>,
     /// The best of each kind.
     rows: Vec<Row>,
     /// The workloads whose peers have run in this round.
@@ -36,9 +38,15 @@ pub struct Bench {
     faults: Vec<String>,
 }
 
+pub fn pool(threads: usize) -> rayon::ThreadPool {
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
+    builder.build().expect("the threads start")
+}
+
 impl Bench {
-    pub fn new(with_peers: bool) -> Self {
+    pub fn new(threads: Vec<usize>, with_peers: bool) -> Self {
         Self {
+            threads,
             rows: Vec::new(),
             peers_timed: HashSet::new(),
             peers: LazyCell::new(if with_peers { Peers::build } else { || None }),
@@ -53,7 +61,7 @@ impl Bench {
         self.verdicts.clear();
     }
 
-    /// Adds a row for each of [`THREADS`]. `run` does `firings` firings and returns the checksum.
+    /// Adds a row for each thread count. `run` does `firings` firings and returns the checksum.
     pub fn time(
         &mut self,
         workload: &str,
@@ -61,9 +69,17 @@ impl Bench {
         firings: usize,
         mut run: impl FnMut(&Options) -> u64,
     ) {
-        for threads in THREADS {
+        for threads in self.threads.clone() {
             let options = Options::new().threads(threads);
             self.time_on(workload, engine, threads, firings, || run(&options));
+        }
+    }
+
+    /// The same for code that uses rayon.
+    pub fn time_rayon(&mut self, workload: &str, firings: usize, run: impl Fn() -> u64 + Sync) {
+        for threads in self.threads.clone() {
+            let pool = pool(threads);
+            self.time_on(workload, "rayon", threads, firings, || pool.install(&run));
         }
     }
 
@@ -99,7 +115,7 @@ impl Bench {
         if !self.peers_timed.insert(workload.to_owned()) {
             return;
         }
-        for threads in THREADS {
+        for threads in self.threads.clone() {
             match (self.peers.as_ref()).map(|peers| peers.run(workload, threads)) {
                 Some(Ok(rows)) => rows.into_iter().for_each(|row| self.add(row)),
                 Some(Err(cause)) => self.faults.push(format!("{workload}: {cause}")),

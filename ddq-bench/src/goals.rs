@@ -49,6 +49,13 @@ impl Bench {
         self.goal_on_two_threads(workload, engine, 1.1);
     }
 
+    /// On two threads, `engine` takes at most this many times as long as `peer`.
+    pub fn goal_against(&mut self, workload: &str, engine: &str, peer: &str, factor: f64) {
+        let ratio = ratio(self.ns(workload, engine, 2), self.ns(workload, peer, 2));
+        let what = format!("{engine} / {peer}, threads: 2");
+        self.goal(workload, what, ratio, Goal::AtMost(factor));
+    }
+
     /// `engine` takes at most this share of its own time on one thread.
     pub fn goal_on_two_threads(&mut self, workload: &str, engine: &str, share: f64) {
         let ratio = ratio(self.ns(workload, engine, 2), self.ns(workload, engine, 1));

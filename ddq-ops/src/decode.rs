@@ -3,7 +3,7 @@
 use std::io;
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memchr2};
 
 const REMEDY: &str = "name its encoding, as in `encoding:\"latin1\"`, \"gbk\" or \"utf-16le\"";
 
@@ -39,14 +39,17 @@ impl Decoder {
     /// Appends to `text`, up to the first fault if there is one. No bytes mean the end.
     pub(crate) fn feed(&mut self, bytes: &[u8], text: &mut String) -> Result<(), String> {
         let room = (self.decoder).max_utf8_buffer_length_without_replacement(bytes.len());
-        let mut piece = String::with_capacity(room.unwrap_or_default());
-        let (outcome, _) = (self.decoder).decode_to_string_without_replacement(
-            bytes,
-            &mut piece,
-            bytes.is_empty(),
-        );
-        let zero = memchr(0, piece.as_bytes());
-        self.append(&piece[..zero.unwrap_or(piece.len())], text);
+        let start = text.len();
+        text.reserve(room.unwrap_or_default());
+        let (outcome, _) =
+            (self.decoder).decode_to_string_without_replacement(bytes, text, bytes.is_empty());
+        let mut zero = None;
+        // Most text needs no second copy.
+        if self.after_cr || memchr2(0, b'\r', &text.as_bytes()[start..]).is_some() {
+            let piece = text.split_off(start);
+            zero = memchr(0, piece.as_bytes());
+            self.append(&piece[..zero.unwrap_or(piece.len())], text);
+        }
         match outcome {
             _ if zero.is_some() => Err(format!("has a zero byte; if it is text, {REMEDY}")),
             DecoderResult::InputEmpty => Ok(()),

@@ -12,7 +12,7 @@ use std::{fs, io};
 use ddq_core::{Context, Graph, ddq, ddq_op};
 
 use crate::mem::Mem;
-use crate::reader::{Blocks, read_bytes, unreadable};
+use crate::reader::{Blocks, Lines, read_bytes, unreadable};
 use crate::wait;
 
 pub(crate) use writer::{Unfinished, Writer, replace};
@@ -37,6 +37,7 @@ pub fn export(path: &str, obj: &Mem, context: &Context) -> io::Result<()> {
 #[ddq_op(
     path = "std/file/lines",
     outputs(line),
+    split = lines_of_block,
     read("files"),
     read("stdin"),
     sole_reader("standard input", if path in crate::source::STANDARD_INPUT)
@@ -46,7 +47,13 @@ pub fn lines(
     #[optional] encoding: &str,
     context: &Context,
 ) -> io::Result<impl Iterator<Item = io::Result<Option<String>>> + use<>> {
-    Ok(Blocks::open(path, encoding, context)?.lines())
+    Ok(Blocks::open(path, encoding, context)?.lines(context.wants_blocks()))
+}
+
+#[ddq_op(pure)]
+#[inline]
+fn lines_of_block(text: String) -> impl Iterator<Item = String> {
+    Lines::of(text)
 }
 
 /// The whole text of the file at `path`, decoded as by `std/file/lines`, with LF for each line ending.
@@ -60,7 +67,7 @@ pub fn lines(
 )]
 pub fn read(path: &str, #[optional] encoding: &str, context: &Context) -> io::Result<String> {
     let blocks = Blocks::open(path, encoding, context)?;
-    let text = blocks.map(|block| Ok(block?.text)).collect();
+    let text = blocks.collect();
     if context.is_ending() {
         return Err(wait::given_up());
     }

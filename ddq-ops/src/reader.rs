@@ -14,16 +14,8 @@ pub(crate) const BLOCK: usize = 64 << 10;
 /// The longest line, and the longest output of a program.
 pub(crate) const LONGEST_MIB: usize = 256;
 
-/// Whole lines, each ending in LF. Only the last of a source may have no ending.
-pub(crate) struct Block {
-    pub(crate) text: String,
-    /// Counted from 1.
-    #[allow(dead_code)]
-    pub(crate) first_line: u64,
-}
-
-/// Gives each block as soon as it has come, and an empty one after waiting a while in vain.
-/// It ends early if the run does.
+/// Gives blocks of whole lines, each ending in LF but perhaps the last of all. It gives each as soon
+/// as it has come, and an empty one after waiting a while in vain. It ends early if the run does.
 pub(crate) struct Blocks {
     name: String,
     /// `None` once it has ended.
@@ -52,11 +44,13 @@ impl Blocks {
         })
     }
 
-    pub(crate) fn lines(self) -> AllLines {
+    /// With `in_blocks`, each item is a block instead of a line.
+    pub(crate) fn lines(self, in_blocks: bool) -> AllLines {
         AllLines {
             blocks: self,
             lines: Lines::default(),
             has_begun: false,
+            in_blocks,
         }
     }
 
@@ -69,7 +63,7 @@ impl Blocks {
         }
     }
 
-    fn may_wait(&self) -> bool {
+    pub(crate) fn may_wait(&self) -> bool {
         matches!(self.source, Some(Source::Stream(..)))
     }
 
@@ -96,7 +90,7 @@ impl Blocks {
 }
 
 impl Iterator for Blocks {
-    type Item = io::Result<Block>;
+    type Item = io::Result<String>;
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.ending.is_ending() {
@@ -112,9 +106,8 @@ impl Iterator for Blocks {
                 let rest = self.partial.split_off(end);
                 text = std::mem::replace(&mut self.partial, rest);
             }
-            let first_line = self.next_line;
             self.next_line += count_endings(&text);
-            Block { text, first_line }
+            text
         }))
     }
 }
@@ -126,13 +119,9 @@ pub(crate) struct Lines {
     start: usize,
 }
 
-impl IntoIterator for Block {
-    type Item = String;
-    type IntoIter = Lines;
-
-    fn into_iter(self) -> Lines {
-        let (text, start) = (self.text, 0);
-        Lines { text, start }
+impl Lines {
+    pub(crate) fn of(text: String) -> Self {
+        Self { text, start: 0 }
     }
 }
 
@@ -154,6 +143,7 @@ pub(crate) struct AllLines {
     blocks: Blocks,
     lines: Lines,
     has_begun: bool,
+    in_blocks: bool,
 }
 
 impl AllLines {
@@ -171,7 +161,10 @@ impl AllLines {
     fn first_of_next_block(&mut self) -> Option<io::Result<Option<String>>> {
         loop {
             match self.blocks.next()? {
-                Ok(block) => self.lines = block.into_iter(),
+                Ok(block) if self.in_blocks => {
+                    return Some(Ok(Some(block).filter(|it| !it.is_empty())));
+                }
+                Ok(block) => self.lines = Lines::of(block),
                 Err(error) => return Some(Err(error)),
             }
             let line = self.lines.next();
@@ -205,7 +198,7 @@ impl io::BufRead for Text {
         while self.block.fill_buf()?.is_empty()
             && let Some(block) = self.blocks.next()
         {
-            self.block = io::Cursor::new(block?.text);
+            self.block = io::Cursor::new(block?);
         }
         self.block.fill_buf()
     }

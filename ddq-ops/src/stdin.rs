@@ -22,7 +22,7 @@ pub fn lines(
     context: &Context,
 ) -> io::Result<impl Iterator<Item = io::Result<Option<String>>> + use<>> {
     let blocks = Blocks::open("-", encoding, context)?;
-    let mut lines = blocks.lines().skipping_from_the_start();
+    let mut lines = blocks.lines(false).skipping_from_the_start();
     Ok(std::iter::from_fn(move || {
         let line = lines.next();
         if lines.has_one_ready() {

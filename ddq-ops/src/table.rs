@@ -38,8 +38,14 @@ pub fn rows(
     #[optional] encoding: &str,
     context: &Context,
 ) -> io::Result<impl Iterator<Item = io::Result<Row>> + use<>> {
-    let text = Blocks::open(path, encoding, context)?.into_read();
-    reader::Rows::new(path, decimal, text)
+    let blocks = Blocks::open(path, encoding, context)?;
+    let is_prompt = !blocks.may_wait();
+    let rows = reader::Rows::new(path, decimal, blocks.into_read())?;
+    Ok(rows.inspect(move |_| {
+        if is_prompt {
+            ddq_core::raw::next_firing_is_prompt();
+        }
+    }))
 }
 
 /// The cell of `row` under the name `column`.

@@ -3,9 +3,11 @@
 use crate::bench::Bench;
 
 mod adaptive;
+mod cliffs;
 mod dags;
 mod embedding;
 mod fetch;
+mod file;
 mod footprint;
 mod gpu;
 mod jacobi;
@@ -19,8 +21,10 @@ mod recursion;
 mod rust_peers;
 mod scripts;
 mod shapes;
+mod spread;
 mod streams;
 mod sweep;
+mod uneven;
 mod ventus;
 
 pub struct Family {
@@ -30,6 +34,10 @@ pub struct Family {
 }
 
 pub const FAMILIES: &[Family] = &[
+    file::FAMILY,
+    spread::FAMILY,
+    cliffs::FAMILY,
+    uneven::FAMILY,
     dags::SHAPES,
     dags::STENCILS,
     recursion::FAMILY,

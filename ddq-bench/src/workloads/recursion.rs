@@ -27,12 +27,40 @@ fn fib() -> Graph<i32, i32> {
     }
 }
 
+fn by_rayon(n: u64) -> u64 {
+    if n < 2 {
+        return n;
+    }
+    let (a, b) = rayon::join(|| by_rayon(n - 1), || by_rayon(n - 2));
+    a + b
+}
+
+fn by_chili(scope: &mut chili::Scope, n: u64) -> u64 {
+    if n < 2 {
+        return n;
+    }
+    let (a, b) = scope.join(|it| by_chili(it, n - 1), |it| by_chili(it, n - 2));
+    a + b
+}
+
 fn run(bench: &mut Bench, workload: &str) {
     let graph = fib();
     bench.time_peers(workload);
     bench.time(workload, "ddq!", CALLS, |options| {
         graph.run_with(black_box(25), options).unwrap() as u64
     });
+    bench.time_rayon(workload, CALLS, || by_rayon(black_box(25)));
+    for threads in bench.threads.clone() {
+        let thread_count = std::num::NonZero::new(threads);
+        let pool = chili::ThreadPool::with_config(chili::Config {
+            thread_count,
+            ..Default::default()
+        });
+        bench.time_on(workload, "chili", threads, CALLS, || {
+            by_chili(&mut pool.scope(), black_box(25))
+        });
+    }
+    bench.goal_against(workload, "ddq!", "rayon", 2.0);
     bench.expect(workload, 0x12511);
     bench.goal_against_peers(workload, "ddq!", 1.5);
 }

@@ -36,7 +36,7 @@ const AWK: &str = r#"{ k = $2; x = $NF + 0; if (!n[k]++) lo[k] = hi[k] = x
     END { for (k in n) printf "%s %d %.3f %g %g\n", k, n[k], sum[k] / n[k], lo[k], hi[k] }"#;
 
 /// Gives the number of lines. Their numbers are quarters, so any order of adding gives one sum.
-fn write_log(path: &Path) -> std::io::Result<usize> {
+pub fn write_log(path: &Path) -> std::io::Result<usize> {
     let mut file = BufWriter::new(File::create(path)?);
     let (mut lines, mut bytes, mut random) = (0, 0, 1_u64);
     while bytes < LOG_BYTES {

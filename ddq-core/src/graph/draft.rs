@@ -478,7 +478,7 @@ impl Draft {
     }
 
     #[inline(always)]
-    fn node(&mut self, operator: u32, ports: Ports, origin: impl Whence) -> NodeId {
+    pub(crate) fn node(&mut self, operator: u32, ports: Ports, origin: impl Whence) -> NodeId {
         let node = Node {
             operator,
             origin: origin.intern(self).0,

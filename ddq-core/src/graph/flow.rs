@@ -190,12 +190,13 @@ impl Flow {
             // A C operator may say that it is done, whatever its signature.
             let reads_whole = self.in_step[node.index()]
                 && !(graph.stops_early(node) || graph.signature(node).foreign);
-            // However soon it then stops, a node on constants waits for all that are sure, or for its only one.
-            let is_written = |object: &ObjectId| !graph.links.writers(*object).is_empty();
-            let waits_for_all = ports.reads().all(|it| graph.objects[it.index()].constant)
-                && (self.in_step[node.index()] || ports.reads().filter(is_written).count() == 1);
-            if drained[node.index()] && (reads_whole || waits_for_all) {
-                (ports.reads()).for_each(|object| is_read_whole[object.index()] = true);
+            // A total is wanted until its reader starves of something else, and the rules leave open
+            // how far it has got by then.
+            for object in ports.reads().filter(|_| drained[node.index()]) {
+                let is_total = |link: &super::check::Link| graph.signature(link.node).writes_once;
+                is_read_whole[object.index()] |= reads_whole
+                    || (graph.objects[object.index()].constant
+                        && graph.links.writers(object).iter().all(is_total));
             }
         }
         drained

@@ -6,6 +6,9 @@ use super::signal::Pulse;
 /// With up to this many ports, the loop keeps its pointers in registers.
 const FEW_PORTS: usize = 4;
 
+/// With up to this many, it keeps them on the stack.
+const SEVERAL_PORTS: usize = 8;
+
 /// A place in a list of values.
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -43,51 +46,67 @@ pub struct Batch<'a> {
     pub pulse: Pulse<'a>,
 }
 
-/// The state of the loop. It is a local copy, which is put back even after a panic.
-struct Progress<'a, 'b, P: AsRef<[*mut u8]>> {
-    batch: &'a mut Batch<'b>,
-    pointers: P,
-    sets: usize,
-    firings: usize,
-}
-
-impl<P: AsRef<[*mut u8]>> Drop for Progress<'_, '_, P> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        (self.batch.sets, self.batch.firings) = (self.sets, self.firings);
-        for (index, &at) in self.pointers.as_ref().iter().enumerate() {
-            if let Some(port) = self.batch.ports.get_mut(index) {
-                port.at = at;
-            }
-        }
-    }
-}
-
 /// The code of one firing.
 pub trait FireOnce: FnMut(&[*mut u8], &mut Context) -> Outcome {}
 
 impl<F: FnMut(&[*mut u8], &mut Context) -> Outcome> FireOnce for F {}
 
+/// The state of the loop. It is a local copy, which is put back even after a panic.
+///
+/// A port is `fired` strides past its origin, so the usual firing changes one number. The origin
+/// of a port that stays goes back instead.
+struct Progress<'a, 'b, P: AsMut<[*mut u8]>> {
+    batch: &'a mut Batch<'b>,
+    origins: P,
+    fired: usize,
+    kept: usize,
+}
+
+impl<P: AsMut<[*mut u8]>> Drop for Progress<'_, '_, P> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.batch.firings -= self.fired;
+        self.batch.sets -= self.fired - self.kept;
+        for (index, origin) in self.origins.as_mut().iter().enumerate() {
+            if let Some(port) = self.batch.ports.get_mut(index) {
+                port.at = origin.wrapping_add(self.fired * port.stride);
+            }
+        }
+    }
+}
+
 impl Batch<'_> {
     /// Fires until the batch is spent or must stop, and returns the last outcome.
     #[inline(always)]
     pub fn run(&mut self, context: &mut Context, mut fire: impl FireOnce) -> Outcome {
-        if self.ports.len() > FEW_PORTS {
-            return self.run_wide(context, &mut fire);
+        match self.ports.len() {
+            ..=FEW_PORTS => self.run_within::<FEW_PORTS>(context, fire),
+            _ => self.run_wide(context, &mut fire),
         }
+    }
+
+    #[inline(always)]
+    fn run_within<const N: usize>(
+        &mut self,
+        context: &mut Context,
+        fire: impl FireOnce,
+    ) -> Outcome {
         let port = |index: usize| self.ports.get(index).copied().unwrap_or(Column::NONE);
-        let ports: [_; FEW_PORTS] = std::array::from_fn(port);
-        let stays: [_; FEW_PORTS] = std::array::from_fn(|index| self.stays(index));
-        let (pointers, strides) = (ports.map(|port| port.at), ports.map(|port| port.stride));
-        self.repeat(context, pointers, &strides, &stays, fire)
+        let ports: [_; N] = std::array::from_fn(port);
+        let stays: [_; N] = std::array::from_fn(|index| self.stays(index));
+        let (origins, strides) = (ports.map(|port| port.at), ports.map(|port| port.stride));
+        self.repeat(context, [origins; 2], &strides, &stays, fire)
     }
 
     #[inline(never)]
     fn run_wide(&mut self, context: &mut Context, fire: &mut dyn FireOnce) -> Outcome {
-        let (pointers, strides): (Vec<_>, Vec<_>) =
+        if self.ports.len() <= SEVERAL_PORTS {
+            return self.run_within::<SEVERAL_PORTS>(context, fire);
+        }
+        let (origins, strides): (Vec<_>, Vec<_>) =
             self.ports.iter().map(|port| (port.at, port.stride)).unzip();
         let stays: Vec<_> = (0..strides.len()).map(|index| self.stays(index)).collect();
-        self.repeat(context, pointers, &strides, &stays, fire)
+        self.repeat(context, [origins.clone(), origins], &strides, &stays, fire)
     }
 
     /// What an outcome says if the port of this index does not move on.
@@ -97,38 +116,45 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    fn repeat<P: AsRef<[*mut u8]> + AsMut<[*mut u8]>>(
+    fn repeat<P: AsMut<[*mut u8]>>(
         &mut self,
         context: &mut Context,
-        pointers: P,
+        [origins, mut pointers]: [P; 2],
         strides: &[usize],
         stays: &[Outcome],
         mut fire: impl FireOnce,
     ) -> Outcome {
         let (width, pulse) = (self.ports.len().min(strides.len()), self.pulse);
+        let (sets, firings, pointers) = (self.sets, self.firings, pointers.as_mut());
         let mut progress = Progress {
-            sets: self.sets,
-            firings: self.firings,
             batch: self,
-            pointers,
+            origins,
+            fired: 0,
+            kept: 0,
         };
         loop {
-            let outcome = fire(&progress.pointers.as_ref()[..width], context);
-            if outcome.failed() {
-                return outcome;
+            let origins = progress.origins.as_mut();
+            for index in 0..strides.len() {
+                pointers[index] = origins[index].wrapping_add(progress.fired * strides[index]);
             }
-            for ((at, &stride), &stays) in progress
-                .pointers
-                .as_mut()
-                .iter_mut()
-                .zip(strides)
-                .zip(stays)
-            {
-                *at = at.wrapping_add(if outcome.has(stays) { 0 } else { stride });
+            let outcome = fire(&pointers[..width], context);
+            let mut stay = |outcome: Outcome| {
+                for index in 0..strides.len() {
+                    let back = usize::from(outcome.has(stays[index])) * strides[index];
+                    origins[index] = origins[index].wrapping_sub(back);
+                }
+            };
+            // A generator's usual outcome has an arm of its own, in which the steps back are constant.
+            match outcome {
+                Outcome::OK => {}
+                Outcome::KEEP => stay(Outcome::KEEP),
+                _ if outcome.failed() => return outcome,
+                _ => stay(outcome),
             }
-            progress.sets -= usize::from(!outcome.kept());
-            progress.firings -= 1;
-            if outcome.done() || progress.sets == 0 || progress.firings == 0 || pulse.has_beaten() {
+            progress.fired += 1;
+            progress.kept += usize::from(outcome.kept());
+            let is_spent = progress.fired >= firings.min(sets.saturating_add(progress.kept));
+            if is_spent || outcome.done() || pulse.has_beaten() {
                 return outcome;
             }
         }

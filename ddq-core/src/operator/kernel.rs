@@ -302,6 +302,7 @@ pub struct Context {
     cause: Option<Cause>,
     pub(crate) part: Option<Part>,
     pub(crate) offset: usize,
+    pub(crate) wants_blocks: bool,
 }
 
 impl Context {
@@ -311,6 +312,7 @@ impl Context {
             cause: None,
             part: None,
             offset: 0,
+            wants_blocks: false,
         }
     }
 
@@ -347,6 +349,11 @@ impl Context {
     /// Where the operator's `&mut [T]` starts in the whole vector. It is 0 unless the operator has a `part`.
     pub fn offset(&self) -> usize {
         self.offset
+    }
+
+    /// Whether a generator that has `split = f` is to give blocks, which `f` then takes apart.
+    pub fn wants_blocks(&self) -> bool {
+        self.wants_blocks
     }
 
     /// Whether the operator was given a `part`.

@@ -2,6 +2,7 @@
 
 pub(crate) mod backlog;
 pub(crate) mod batch;
+pub(crate) mod blocks;
 pub(crate) mod cancel;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod effects;

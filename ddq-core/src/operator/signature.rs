@@ -1,5 +1,6 @@
 //! What an operator says about itself. It holds no types, so it can be a `const`.
 
+use crate::operator::blocks::Splitter;
 use crate::operator::effects::Effects;
 
 /// An operator's ports and habits.
@@ -21,6 +22,8 @@ pub struct Signature {
     pub stateful: bool,
     /// It emits many items for one set of inputs, and keeps them until it runs out.
     pub generator: bool,
+    /// It gives blocks of items for this to take apart, if its context asks for them.
+    pub splitter: Option<Splitter>,
     /// It can report done.
     pub can_finish: bool,
     /// It can leave an output unwritten.
@@ -153,6 +156,7 @@ impl Signature {
         placement: Placement::Pool,
         stateful: false,
         generator: false,
+        splitter: None,
         can_finish: false,
         can_skip: false,
         optional: None,

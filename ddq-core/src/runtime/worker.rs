@@ -199,6 +199,11 @@ impl<'a> Worker<'a> {
         self.busy > 4_000_000 && !cfg!(ddq_loom)
     }
 
+    /// Whether it is the caller, on a thread that no pool counts on.
+    pub(super) fn is_free_to_block(&self) -> bool {
+        self.role == Role::Caller && rayon::current_thread_index().is_none() && !cfg!(ddq_loom)
+    }
+
     pub(super) fn is_in_pool(&self) -> bool {
         matches!(self.role, Role::Caller | Role::Helper)
     }

@@ -93,6 +93,17 @@ impl<I, O, K: Body> Op<I, O, K> {
     }
 }
 
+#[doc(hidden)]
+impl<T, K: Body + 'static> Op<(T,), (T,), K> {
+    /// What a [`Splitter`](crate::operator::blocks::Splitter) makes.
+    pub fn splitting(self, _: PhantomData<(T,)>) -> (&'static Signature, Arc<dyn Kernel>) {
+        match self.body.erase() {
+            crate::registry::Code::Kernel(kernel) => (self.signature, kernel),
+            _ => panic!("`split` names a graph, and must name a function"),
+        }
+    }
+}
+
 /// Records that the objects with a bit in `copy` have a `Copy` type.
 #[inline]
 fn mark_copy(draft: &mut Draft, objects: &[ObjectId], mut copy: u16) {

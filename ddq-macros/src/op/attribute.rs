@@ -7,7 +7,7 @@ use super::effects::Declarations;
 use super::requirements::Requirement;
 
 const OPTIONS: &str = "`path`, `outputs`, `inputs`, `blocking`, `fold`, `combine`, `at_end`, `holds`, `writes_once`, \
-    `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `constant`, `sole_reader`, `sole_writer`, `pure`, `no_effects`, `read`, `write`, \
+    `split`, `selects`, `foldable`, `fallible`, `value`, `any_type`, `types`, `constant`, `sole_reader`, `sole_writer`, `pure`, `no_effects`, `read`, `write`, \
     `allocate`, `free`, `speculatable` and `may_not_terminate`";
 
 /// An option's value, with its word for errors to point at.
@@ -21,6 +21,7 @@ pub struct Attribute {
     pub at_end: Given<Expr>,
     pub combine: Given<Expr>,
     pub holds: Given<Expr>,
+    pub split: Given<syn::Path>,
     pub types: Given<Vec<Type>>,
     pub any_type: Option<Ident>,
     pub blocking: Option<Ident>,
@@ -52,7 +53,7 @@ impl Attribute {
             match &*word.to_string() {
                 "filter_map" => this.filter_map = Some(word),
                 "flat_map" => this.flat_map = Some(word),
-                "path" | "inputs" | "outputs" | "types" | "any_type" | "selects" => {
+                "path" | "inputs" | "outputs" | "types" | "any_type" | "selects" | "split" => {
                     let message = format!("`{word}` is for a `#[ddq_op]` function");
                     return Err(syn::Error::new(word.span(), message));
                 }
@@ -95,6 +96,7 @@ impl Attribute {
             "outputs" => self.outputs = Some((word, list(input)?)),
             "at_end" => self.at_end = Some((word, assigned(input)?)),
             "combine" => self.combine = Some((word, assigned(input)?)),
+            "split" => self.split = Some((word, assigned(input)?)),
             "fold" => self.fold = Some(word),
             "holds" => self.holds = Some((word, assigned(input)?)),
             "types" => self.types = Some((word, list(input)?)),

@@ -197,8 +197,16 @@ pub fn signature(function: &Function, attribute: &Attribute, effects: &TokenStre
             .sum();
         quote!(optional: ::core::option::Option::Some(#mask),)
     });
-    let graph =
-        quote!(requirements: &[#(::ddq_core::raw::Requirement::#requirements),*], #optional);
+    let splitter = attribute.split.as_ref().map(|(_, splitter)| {
+        let types = function.outputs.iter().map(|output| &output.ty);
+        let make =
+            quote!(|| #splitter::op().splitting(::core::marker::PhantomData::<(#(#types,)*)>));
+        quote!(splitter: ::core::option::Option::Some({
+            let __make = #make;
+            unsafe { ::ddq_core::typed::support::Splitter::new(__make) }
+        }),)
+    });
+    let graph = quote!(requirements: &[#(::ddq_core::raw::Requirement::#requirements),*], #optional #splitter);
     quote!(inputs: &[#(#inputs),*], optional_inputs: #optional_inputs, outputs: &[#(#outputs),*], effects: #effects, #graph #many #placement #divisible #(#flags: true,)*)
 }
 

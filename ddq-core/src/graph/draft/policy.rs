@@ -173,6 +173,7 @@ impl Draft {
         let mut wrapped = Signature {
             can_fail: true,
             foldable: false,
+            splitter: None,
             ..*signature
         };
         // Waiting must not hold up a worker.

@@ -11,6 +11,7 @@ mod dead;
 mod fold;
 mod hoist;
 mod merge;
+mod split;
 
 /// A program's graphs while a pass changes them, and for each the callees of its operators.
 struct Rewrite {
@@ -22,7 +23,7 @@ struct Rewrite {
 /// A pass looks at the graph of this index.
 type Pass = fn(&[Checked], usize, &mut Rewrite, &mut Notes);
 
-const PASSES: [Pass; 4] = [fold::run, dead::run, merge::run, hoist::run];
+const PASSES: [Pass; 5] = [fold::run, dead::run, merge::run, hoist::run, split::run];
 
 const MAY_DEADLOCK: &str =
     "streams near it may be out of step, and it could decide whether they deadlock";

@@ -219,6 +219,7 @@ fn install(plan: &mut Plan, members: &[NodeId]) {
         columns,
     };
 
+    let never_abandoned = members.iter().any(|&id| plan.node(id).never_abandoned);
     let depth = members.iter().map(|&id| plan.node(id).depth).max();
     (members.iter()).for_each(|id| plan.nodes[id.index()].body = Body::Absorbed);
     let node = &mut plan.nodes[head.index()];
@@ -226,7 +227,7 @@ fn install(plan: &mut Plan, members: &[NodeId]) {
     node.reads = plan.reads.len() as u32..(plan.reads.len() + reads.len()) as u32;
     node.writes = plan.writes.len() as u32..(plan.writes.len() + writes.len()) as u32;
     (node.inputs, node.depth) = (reads.len() as u32, depth.unwrap_or(0));
-    (node.never_abandoned, node.freedom.speculative) = (true, false);
+    (node.never_abandoned, node.freedom.speculative) = (never_abandoned, false);
     plan.reads.extend(reads);
     plan.writes.extend(writes);
 }

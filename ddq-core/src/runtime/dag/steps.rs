@@ -10,6 +10,7 @@ use super::stack::{Plea, Stack};
 use crate::base::biased::{Biased, Owner};
 use crate::operator::error::Cause;
 use crate::operator::kernel::{Context, Outcome};
+use crate::operator::signature::Placement;
 use crate::plan::dag::{Action, Callee, Owned, Plan, Special};
 use crate::plan::{self, Plans};
 use crate::runtime::failure;
@@ -316,7 +317,7 @@ impl Runner<'_, '_> {
     ) -> Option<bool> {
         let run = self.worker.run;
         if let Callee::Kernel(kernel) = special.callee
-            && self.worker.can_fire(special.placement)
+            && (self.worker.can_fire(special.placement) || self.may_block(step, special))
             && !special.is_suspended()
             && run.resources.try_acquire(&special.claims)
         {
@@ -334,6 +335,15 @@ impl Runner<'_, '_> {
         // SAFETY: it is this step's turn, and it has its values.
         unsafe { special::send(self.worker, block, special, resume) };
         None
+    }
+
+    /// Whether a step that blocks is all that the run can do, so that its caller may as well do the waiting.
+    fn may_block(&self, (frame, at): (Frame, u32), special: &Special) -> bool {
+        special.placement == Placement::Blocking
+            && self.worker.is_free_to_block()
+            && frame.header().caller().is_none()
+            && frame.shared().is_none()
+            && !frame.plan().dependencies().forks[at as usize]
     }
 
     /// Begins the call that the top block stands at.

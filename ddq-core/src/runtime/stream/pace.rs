@@ -62,11 +62,6 @@ impl Default for Pace {
 }
 
 impl Pace {
-    #[inline]
-    pub(super) fn is_cheap(&self) -> bool {
-        (1..COSTLY).contains(&self.cost)
-    }
-
     /// `inherited` is the effort that went into its inputs.
     pub(super) fn learn(&mut self, sample: Sample, inherited: u64) {
         let Sample {

@@ -307,9 +307,12 @@ impl State {
                 .filter(|_| lanes > 1)
                 .map(|it| it.length(state.claimed));
             let demand = state.pace.demand.max(run.unwrap_or(0)) * (u64::from(lanes) + 1);
+            // Where streams meet, one must wait for as long as a slow item holds up the other.
+            let is_join = plan.streams_of(reader).nth(1).is_some();
+            let demand = demand.max(u64::from(is_join) * (TASKS_BEHIND * 16) as u64);
             (self.nodes[writer.index()].pace).window(&facts.ty, demand, run.map(|_| threads))
         };
-        readers().map(window).min().unwrap_or(u64::MAX)
+        readers().map(window).max().unwrap_or(u64::MAX)
     }
 
     /// The most firings in a node's next task, were it to have the inputs.

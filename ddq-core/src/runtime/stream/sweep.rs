@@ -10,7 +10,7 @@ mod leave;
 
 use super::chunk::{Chunk, Panics};
 use super::firing::prepare;
-use super::pace::Pace;
+use super::pace::{COSTLY, Pace};
 use super::state::{State, Work};
 use super::task::Failure;
 use crate::graph::draft::{Holder, NodeId, ObjectId};
@@ -20,7 +20,7 @@ use crate::operator::signal::Pulse;
 use crate::operator::signature::{Fill, Placement};
 use crate::operator::sweep::{HALT, MAX_STEPS, Slot, Step, Sweep, Tracker};
 use crate::plan::Claim;
-use crate::plan::stream::{Field, Group, Plan, Region, Touch};
+use crate::plan::stream::{Field, Group, Node, Plan, Region, Touch};
 use crate::runtime::run::Run;
 use crate::runtime::shake::Shake;
 use crate::runtime::worker::Worker;
@@ -60,9 +60,10 @@ struct RegionHeat {
     time: Option<u64>,
 }
 
-/// With one thread there is nothing to gain from a task, whatever a firing costs.
-fn is_cheap(pace: &Pace, threads: usize) -> bool {
-    pace.is_cheap() || (threads == 1 && pace.cost > 0)
+/// A task gains little in a loop, whose firings mostly follow one another, and nothing on one thread.
+fn is_cheap(node: &Node, pace: &Pace, threads: usize) -> bool {
+    let costly = COSTLY * if node.in_loop.is_some() { 5 } else { 1 };
+    pace.cost > 0 && (pace.cost < costly || threads == 1)
 }
 
 impl Heat {
@@ -82,7 +83,7 @@ impl Heat {
         let index = plan
             .regions()
             .of(node)
-            .filter(|_| is_cheap(pace, threads))?;
+            .filter(|_| is_cheap(plan.node(node), pace, threads))?;
         if self.regions.is_empty() {
             (self.regions).resize(plan.regions().all.len(), RegionHeat::default());
         }
@@ -112,7 +113,7 @@ impl State {
     pub(super) fn awaits_sweep(&mut self, plan: &Plan, id: NodeId, threads: usize) -> bool {
         let state = &self.nodes[id.index()];
         if self.heat.regions.is_empty()
-            || !is_cheap(&state.pace, threads)
+            || !is_cheap(plan.node(id), &state.pace, threads)
             || self.has_lost_readers(plan, id)
         {
             return false;
@@ -138,7 +139,11 @@ impl State {
             let region = &plan.regions().all[index];
             self.heat.regions[index].is_gathering = false;
             let takes_part = |state: &Self, node: NodeId| {
-                is_cheap(&state.nodes[node.index()].pace, run.pool.threads)
+                is_cheap(
+                    plan.node(node),
+                    &state.nodes[node.index()].pace,
+                    run.pool.threads,
+                )
             };
             let Some(mut sweeper) = self.enter(plan, index, run.pool.threads, takes_part) else {
                 self.heat.judge(index, region, 0);

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
+use crate::operator::batch::Batch;
 use crate::operator::error::Cause;
 use crate::operator::kernel::{Context, Firing, Kernel, Outcome, fire_by_blocking};
 use crate::operator::value::ValueType;
@@ -158,6 +159,24 @@ unsafe fn state_of<'a, S>(state: *mut u8) -> &'a mut S {
     unsafe { &mut *state }
 }
 
+/// As a parameter, the state is known to overlap no port, so the loop can keep it in registers.
+///
+/// # Safety
+/// As for [`Kernel::fire_batch`].
+#[inline(never)]
+unsafe fn fire_on<S>(
+    kernel: &impl Kernel,
+    state: &mut S,
+    batch: &mut Batch,
+    context: &mut Context,
+) -> Outcome {
+    let state = std::ptr::from_mut(state).cast();
+    // SAFETY: the caller says so.
+    batch.run(context, |ports: &[*mut u8], context: &mut Context| unsafe {
+        kernel.fire(state, ports, context)
+    })
+}
+
 // SAFETY: the state is an `S` throughout, and the ports are the closures' concern.
 unsafe impl<W, S, R: Fired, F, P, E> Kernel for Function<W, S, F, P, E>
 where
@@ -176,6 +195,16 @@ where
             }
             (self.fire)(self.types, state_of(state), ports, context, false).outcome()
         }
+    }
+
+    unsafe fn fire_batch(
+        &self,
+        state: *mut u8,
+        batch: &mut Batch,
+        context: &mut Context,
+    ) -> Outcome {
+        // SAFETY: the caller passes this instance's state, and the batch gives each firing its ports.
+        unsafe { fire_on(self, state_of::<S>(state), batch, context) }
     }
 
     unsafe fn start<'a>(

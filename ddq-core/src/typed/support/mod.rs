@@ -18,4 +18,5 @@ pub use probe::{Probe, Unknown, describe, describe_borrowed, port_types};
 pub use read_as::{Holding, Kept, Owner, ReadAs, Refers, Via, read_as};
 pub use scratch::Scratch;
 
+pub use crate::operator::blocks::Splitter;
 pub use crate::operator::kernel::Outcome;
