@@ -153,7 +153,7 @@ impl Batch<'_> {
             }
             progress.fired += 1;
             progress.kept += usize::from(outcome.kept());
-            let is_spent = progress.fired >= firings.min(sets.saturating_add(progress.kept));
+            let is_spent = progress.fired == firings || progress.fired - progress.kept == sets;
             if is_spent || outcome.done() || pulse.has_beaten() {
                 return outcome;
             }

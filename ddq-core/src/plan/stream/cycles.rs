@@ -47,31 +47,28 @@ impl Hazards {
             .map(|(node, object)| (node.0, vertex(plan, object)))
             .collect();
         let vertices = plan.nodes.len() + plan.objects.len();
-        let on_cycle = two_core(vertices, &edges);
-        let mut sets = UnionFind::new(vertices);
-        for &(a, b) in &edges {
-            if on_cycle[a as usize] && on_cycle[b as usize] {
-                sets.union(a, b);
-            }
-        }
+        let sets = bridgeless_parts(vertices, &edges);
+        let set_of = |object| sets[vertex(plan, object) as usize] as usize;
+        let mut sizes = vec![0_u32; vertices];
+        sets.iter().for_each(|&set| sizes[set as usize] += 1);
 
-        let is_on_cycle = |object: ObjectId| on_cycle[vertex(plan, object) as usize];
         let mut hazardous = vec![false; vertices];
-        for id in plan.draft.node_ids().filter(|id| on_cycle[id.index()]) {
+        for id in plan.draft.node_ids() {
+            let set = sets[id.index()] as usize;
             let mut clocks = (plan.reads_of(id).iter())
-                .filter(|read| is_on_cycle(read.object) && !is_own(id, read.object))
+                .filter(|read| set_of(read.object) == set && !is_own(id, read.object))
                 .map(|read| flow.clock[read.object.index()]);
             let first = clocks.next();
             let in_loop = plan.node(id).in_loop;
-            hazardous[sets.find(id.0) as usize] |= clocks.any(|other| Some(other) != first)
+            hazardous[set] |= clocks.any(|other| Some(other) != first)
                 || in_loop.is_some_and(|index| plan.loops[index as usize].members.len() > 1);
         }
-        for object in plan.draft.object_ids().filter(|&it| is_on_cycle(it)) {
-            hazardous[sets.find(vertex(plan, object)) as usize] |= plan.object(object).constant
+        for object in plan.draft.object_ids() {
+            hazardous[set_of(object)] |= plan.object(object).constant
                 || plan.is_shared(object)
                 || plan.writers(object).len() > 1;
         }
-        let rigid = |object| hazardous[sets.find(vertex(plan, object)) as usize];
+        let rigid = |object| hazardous[set_of(object)] && sizes[set_of(object)] > 1;
         Self {
             rigid: plan.draft.object_ids().map(rigid).collect(),
             independent,
@@ -125,23 +122,61 @@ fn independent_constants(plan: &Plan) -> Vec<bool> {
     plan.draft.object_ids().map(independent).collect()
 }
 
-/// For each vertex, whether it is on a cycle or between two: what is left when leaves are cut off
-/// until there are none.
-fn two_core(vertices: usize, edges: &[(u32, u32)]) -> Vec<bool> {
-    // A vertex with one edge left finds its neighbour as the exclusive or of those that are left.
-    let (mut degree, mut neighbours) = (vec![0_u32; vertices], vec![0; vertices]);
-    for (from, to) in edges.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
-        degree[from as usize] += 1;
-        neighbours[from as usize] ^= to;
-    }
-    for mut leaf in 0..vertices {
-        while degree[leaf] == 1 {
-            let next = neighbours[leaf] as usize;
-            degree[leaf] = 0;
-            degree[next] -= 1;
-            neighbours[next] ^= leaf as u32;
-            leaf = next;
+/// For each vertex, one that stands for all that cycles join it to.
+fn bridgeless_parts(vertices: usize, edges: &[(u32, u32)]) -> Vec<u32> {
+    let ends = (edges.iter().zip(0_u32..))
+        .flat_map(|(&(a, b), edge)| [(a as usize, (b, edge)), (b as usize, (a, edge))]);
+    let neighbours = Table::group(vertices, ends);
+    // A spanning forest. Each other edge closes a cycle, whose vertices then point towards its top.
+    let (mut parents, mut depths) = (vec![0; vertices], vec![0_u32; vertices]);
+    let (mut in_forest, mut open) = (vec![false; edges.len()], Vec::new());
+    for root in 0..vertices {
+        open.extend((depths[root] == 0).then_some(root));
+        depths[root] = depths[root].max(1);
+        while let Some(from) = open.pop() {
+            for &(to, edge) in neighbours.of(from) {
+                if depths[to as usize] == 0 {
+                    (parents[to as usize], depths[to as usize]) = (from as u32, depths[from] + 1);
+                    in_forest[edge as usize] = true;
+                    open.push(to as usize);
+                }
+            }
         }
     }
-    degree.into_iter().map(|degree| degree > 0).collect()
+    let mut above: Vec<_> = (0..vertices as u32).collect();
+    let top = |above: &mut [u32], mut at: u32| {
+        while above[at as usize] != at {
+            above[at as usize] = above[above[at as usize] as usize];
+            at = above[at as usize];
+        }
+        at
+    };
+    for (&(a, b), _) in edges
+        .iter()
+        .zip(in_forest)
+        .filter(|(_, in_forest)| !in_forest)
+    {
+        let mut ends = [a, b].map(|end| top(&mut above, end));
+        while ends[0] != ends[1] {
+            let lower = usize::from(depths[ends[1] as usize] > depths[ends[0] as usize]);
+            above[ends[lower] as usize] = parents[ends[lower] as usize];
+            ends[lower] = top(&mut above, ends[lower]);
+        }
+    }
+    (0..vertices as u32).map(|at| top(&mut above, at)).collect()
+}
+
+#[test]
+fn a_path_between_two_cycles_is_on_neither() {
+    let edges = [
+        (0, 1),
+        (1, 2),
+        (2, 0),
+        (2, 3),
+        (3, 4),
+        (4, 5),
+        (5, 4),
+        (5, 6),
+    ];
+    assert_eq!(bridgeless_parts(8, &edges), [0, 0, 0, 3, 4, 4, 6, 7]);
 }
