@@ -50,6 +50,7 @@ pub fn lines(
     Ok(Blocks::open(path, encoding, context)?.lines(context.wants_blocks()))
 }
 
+/// The second step of `std/file/lines`, where that gives blocks.
 #[ddq_op(pure)]
 #[inline]
 fn lines_of_block(text: String) -> impl Iterator<Item = String> {

@@ -18,6 +18,8 @@ pub(crate) struct Flow {
     pub(crate) exits: Vec<u32>,
     /// By object, the object whose stream it follows value for value.
     pub(crate) clock: Vec<ObjectId>,
+    /// By object, whether it is sure to get a value.
+    pub(crate) is_sure: Vec<bool>,
     /// By node, whether no input can run dry before the others do.
     pub(crate) in_step: Vec<bool>,
 }
@@ -80,6 +82,7 @@ impl Flow {
                 .map(|index| count_exits(graph, &loops, index))
                 .collect(),
             clock: graph.draft.object_ids().collect(),
+            is_sure: Vec::new(),
             in_step: vec![false; graph.draft.nodes.len()],
             loops,
         };
@@ -89,7 +92,6 @@ impl Flow {
 
     fn follow_clocks(&mut self, graph: &Checked) {
         let is_constant = |object: ObjectId| graph.objects[object.index()].constant;
-        // By object, whether it is sure to get a value.
         let mut sure: Vec<_> = (graph.objects.iter())
             .map(|facts| facts.first != FirstValue::None)
             .collect();
@@ -135,6 +137,7 @@ impl Flow {
                 };
             }
         }
+        self.is_sure = sure;
     }
 
     /// For each node, whether it streams in a part of the graph where inputs may be out of step.

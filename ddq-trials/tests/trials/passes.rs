@@ -218,3 +218,60 @@ fn a_dead_operator_stays_if_it_deadlocks() {
         assert_eq!(error.unwrap_err().kind(), ddq_core::ErrorKind::Deadlock);
     }
 }
+
+#[test]
+fn streams_move_out_of_a_long_list_of_steps() {
+    #[ddq_op]
+    fn append(text: &mut String) {
+        text.push('a');
+    }
+    #[ddq_op]
+    fn last_of_first() -> Graph<(String, i32), String> {
+        ddq! {
+            [out] < newop < [text n]
+            [last] < ddq_ops::last < [x] < ddq_ops::int::range < [0 n]
+            [out] < { |text: String, last: i32| format!("{text}{last}") } < [text last]
+        }
+    }
+    let mut graph = ddq_core::Builder::new();
+    let (text, n) = (graph.object(), graph.object());
+    let before = (0..200).fold(text, |text, _| graph.map(append::op(), text));
+    let middle = graph.map(last_of_first::op(), (before, n));
+    let after = (0..200).fold(middle, |text, _| graph.map(append::op(), text));
+    let graph: Graph<(String, i32), String> = graph.finish((text, n), after);
+    assert_note(&graph, "run as a call");
+    for optimize in [false, true] {
+        let shake = std::sync::Arc::<ddq_core::raw::Shake>::default();
+        let options = Options::new().optimize(optimize).shake(shake.clone());
+        let text = graph.run_with(("b".to_owned(), 8), &options).unwrap();
+        assert_eq!(text, format!("b{0}7{0}", "a".repeat(200)));
+        assert_eq!(shake.lists.load(Relaxed), u64::from(optimize));
+        let error = graph.run_with((String::new(), 0), &options).unwrap_err();
+        assert_eq!(error.kind(), ddq_core::ErrorKind::MissingResult);
+    }
+}
+
+#[test]
+fn a_generator_gives_blocks_only_if_all_its_items_are_wanted() {
+    #[ddq_op(split = digits)]
+    fn numbers(context: &ddq_core::Context) -> impl Iterator<Item = i32> + use<> {
+        match context.wants_blocks() {
+            true => vec![321, 54].into_iter(),
+            false => vec![1, 2, 3, 4, 5].into_iter(),
+        }
+    }
+    #[ddq_op(pure)]
+    fn digits(block: i32) -> impl Iterator<Item = i32> {
+        std::iter::successors(Some(block), |&rest| (rest > 9).then_some(rest / 10))
+            .map(|it| it % 10)
+    }
+    let all = ddq! { [all] < newop  [all] < ddq_ops::collect < [x] < numbers < [] };
+    assert_note(&all, "gives blocks");
+    for optimize in [false, true] {
+        let options = Options::new().optimize(optimize);
+        assert_eq!(all.run_with((), &options).unwrap(), [1, 2, 3, 4, 5]);
+    }
+    let some = ddq! { [y] < newop  [y] < ddq_ops::take < [x 2]  [x] < numbers < [] };
+    assert!(some.program().unwrap().optimizer_notes().is_empty());
+    assert_eq!(some.run(()).unwrap(), 2);
+}

@@ -11,6 +11,7 @@ mod dead;
 mod fold;
 mod hoist;
 mod merge;
+mod outline;
 mod split;
 
 /// A program's graphs while a pass changes them, and for each the callees of its operators.
@@ -23,7 +24,14 @@ struct Rewrite {
 /// A pass looks at the graph of this index.
 type Pass = fn(&[Checked], usize, &mut Rewrite, &mut Notes);
 
-const PASSES: [Pass; 5] = [fold::run, dead::run, merge::run, hoist::run, split::run];
+const PASSES: [Pass; 6] = [
+    fold::run,
+    dead::run,
+    merge::run,
+    hoist::run,
+    split::run,
+    outline::run,
+];
 
 const MAY_DEADLOCK: &str =
     "streams near it may be out of step, and it could decide whether they deadlock";
@@ -32,7 +40,11 @@ const READS_MEMORY: &str = "it reads memory that may change before it fires";
 /// The optimised graphs, or `None` if there is nothing to gain.
 pub(crate) fn optimize(original: &[Checked], notes: &mut Notes) -> Option<Vec<Checked>> {
     let mut operators = original.iter().flat_map(|graph| &graph.draft.operators);
-    if notes.0.is_none() && !operators.any(|operator| operator.signature.effects.declared) {
+    let repeats = |graph: &Checked| graph.cadence.iter().any(|it| !it.is_once());
+    if notes.0.is_none()
+        && !operators.any(|it| it.signature.effects.declared)
+        && !original.iter().any(repeats)
+    {
         return None;
     }
     let mut latest: Option<Vec<Checked>> = None;

@@ -159,7 +159,7 @@ impl State {
         let oldest = inside.clone().map(next).min().unwrap_or(channel.written);
         // A fixed order would always favour one of the writers that want the same room.
         let is_contested = || {
-            !channel.line.is_empty()
+            (!channel.line.is_empty() && channel.writers > 1)
                 || channel.is_swept
                 || (plan.writer_nodes(id)).any(|it| !self.nodes[it.index()].slots.is_empty())
         };
