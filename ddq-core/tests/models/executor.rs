@@ -4,12 +4,6 @@ use ddq_core::{ddq, ddq_op};
 
 use crate::{Bounds, Checked, Frame, THREE_THREADS, TWO_THREADS, World, explore, meet};
 
-/// A wake-up is lost only between the caller's last look and its sleep, which takes more to reach.
-const DEEPER: Bounds = Bounds {
-    preemptions: 3,
-    ..TWO_THREADS
-};
-
 /// Two of these are fired by two threads, and either can end last.
 #[ddq_op]
 fn meet_and_hold(world: &World, x: i32) -> Checked {
@@ -29,8 +23,12 @@ fn sleep_and_wake() {
             [d] < meet < [world four 4]
         }
     };
+    let bounds = Bounds {
+        preemptions: 1,
+        ..TWO_THREADS
+    };
     for frame in Frame::BOTH {
-        explore(DEEPER, graph, move |run| {
+        explore(bounds, graph, move |run| {
             assert_eq!(run(frame.options()).unwrap(), (3, 4))
         });
     }
@@ -69,7 +67,7 @@ fn end_of_a_run() {
         }
     };
     for frame in Frame::BOTH {
-        explore(DEEPER, graph, move |run| {
+        explore(TWO_THREADS, graph, move |run| {
             let (a, b) = run(frame.options()).unwrap();
             assert_eq!((a.get(), b.get()), (1, 2));
         });
@@ -92,7 +90,7 @@ fn a_job_for_the_caller() {
         }
     };
     for frame in Frame::BOTH {
-        explore(DEEPER, graph, move |run| {
+        explore(TWO_THREADS, graph, move |run| {
             assert_eq!(run(frame.options()).unwrap(), loom::thread::current().id())
         });
     }

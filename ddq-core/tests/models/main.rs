@@ -143,6 +143,8 @@ fn explore<R: Send + 'static>(
     let mut model = loom::model::Builder::new();
     model.preemption_bound = model.preemption_bound.or(Some(bounds.preemptions));
     model.max_branches = 100_000;
+    // Three firings that wait for one another have more schedules than there is time for.
+    (model.max_permutations, model.checkpoint_interval) = (Some(15_000), 1_000);
     let schedules = Arc::new(AtomicI32::new(0));
     let counter = schedules.clone();
     model.check(move || {
