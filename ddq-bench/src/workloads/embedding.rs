@@ -1,13 +1,11 @@
 //! Getting items into a graph and out of it, beside the standard library's way.
 
-use std::fs::File;
 use std::hint::black_box;
-use std::io::{BufRead, BufReader};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
 use ddq_core::{Options, ddq};
-use ddq_ops::{Items, each, file, long, receive};
+use ddq_ops::{Items, each, long, receive};
 use futures_util::StreamExt;
 
 use super::Family;
@@ -16,19 +14,12 @@ use crate::goals::{Goal, ratio};
 use crate::heap;
 
 pub const FAMILY: Family = Family {
-    workloads: &[
-        "embed/in",
-        "embed/out",
-        "embed/channel",
-        "embed/large",
-        "lines",
-    ],
+    workloads: &["embed/in", "embed/out", "embed/channel", "embed/large"],
     run: |bench, workload| match workload {
         "embed/in" => from_iterator(bench, workload),
         "embed/out" => to_iterator(bench, workload),
         "embed/channel" => from_channel(bench, workload),
-        "embed/large" => to_slow_reader(bench, workload),
-        _ => lines(bench, workload),
+        _ => to_slow_reader(bench, workload),
     },
 };
 
@@ -108,27 +99,4 @@ fn from_channel(bench: &mut Bench, workload: &str) {
         graph.run_with(numbers_from_a_thread(), options).unwrap() as u64
     });
     goal(bench, workload, "ddq!");
-}
-
-fn lines(bench: &mut Bench, workload: &str) {
-    let path = std::env::temp_dir().join(format!("ddq-bench-{}", std::process::id()));
-    std::fs::write(
-        &path,
-        (0..END).map(|x| format!("{x}\n")).collect::<String>(),
-    )
-    .unwrap();
-    let graph = ddq! {
-        [sum] < newop < [path]
-        [sum] < long::sum < [x] < long::parse < [line] < file::lines < [path]
-    };
-    bench.time_on(workload, "std", 1, ITEMS, || {
-        let lines = BufReader::new(File::open(&path).unwrap()).lines();
-        lines
-            .map(|line| line.unwrap().parse::<u64>().unwrap())
-            .sum()
-    });
-    bench.time(workload, "ddq!", ITEMS, |options| {
-        graph.run_with(path.display().to_string(), options).unwrap() as u64
-    });
-    std::fs::remove_file(path).unwrap();
 }

@@ -85,8 +85,9 @@ impl Batch<'_> {
         }
     }
 
+    /// The same for a kernel that has at most `N` ports.
     #[inline(always)]
-    fn run_within<const N: usize>(
+    pub(crate) fn run_within<const N: usize>(
         &mut self,
         context: &mut Context,
         fire: impl FireOnce,

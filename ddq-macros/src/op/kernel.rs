@@ -99,8 +99,12 @@ pub fn kernel(
             unsafe { __ddq::firing(__future) }
         }};
     }
+    let ports = match function.has(Role::Many) {
+        true => 0,
+        false => function.inputs().count() + function.outputs.len(),
+    };
     quote_spanned! {code.at=>
-        __ddq::Function::<_, (#(#states,)* #iterator), _>::new(
+        __ddq::Function::<#ports, _, (#(#states,)* #iterator), _>::new(
             #types,
             #[inline(always)]
             move |__types, __state, __ports, __context, __ended| #body,

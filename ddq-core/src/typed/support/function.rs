@@ -14,7 +14,8 @@ use crate::typed::Shared;
 ///
 /// `F` both fires and emits, so that the two share what it captures; its last argument says whether
 /// the input has ended. Its first is `types`, empty stand-ins that tell it its ports' types.
-pub struct Function<W, S, F, P = (), E = ()> {
+/// It has `PORTS` ports, unless that is 0.
+pub struct Function<const PORTS: usize, W, S, F, P = (), E = ()> {
     types: W,
     fire: F,
     prepare: P,
@@ -22,15 +23,22 @@ pub struct Function<W, S, F, P = (), E = ()> {
     state: PhantomData<fn(S) -> S>,
 }
 
-impl<W: Copy, S, F: Copy, P: Copy, E: Copy> Clone for Function<W, S, F, P, E> {
+impl<const PORTS: usize, W: Copy, S, F: Copy, P: Copy, E: Copy> Clone
+    for Function<PORTS, W, S, F, P, E>
+{
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<W: Copy, S, F: Copy, P: Copy, E: Copy> Copy for Function<W, S, F, P, E> {}
+impl<const PORTS: usize, W: Copy, S, F: Copy, P: Copy, E: Copy> Copy
+    for Function<PORTS, W, S, F, P, E>
+{
+}
 
-impl<W, S, R: Fired, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> R> Function<W, S, F> {
+impl<const PORTS: usize, W, S, R: Fired, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> R>
+    Function<PORTS, W, S, F>
+{
     /// With this code for [`Kernel::fire`] and [`Kernel::emit`].
     #[inline]
     pub fn new(types: W, fire: F) -> Self {
@@ -45,13 +53,16 @@ impl<W, S, R: Fired, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> R> Func
 
     /// With this code for [`Kernel::prepare`], which says whether it filled the room.
     #[inline]
-    pub fn preparing<P: Fn(usize, *mut u8) -> bool>(self, prepare: P) -> Function<W, S, F, (P,)> {
+    pub fn preparing<P: Fn(usize, *mut u8) -> bool>(
+        self,
+        prepare: P,
+    ) -> Function<PORTS, W, S, F, (P,)> {
         self.with((prepare,), ())
     }
 
     /// With this code for [`Kernel::holds`] and [`Kernel::combine`].
     #[inline]
-    pub fn ending<H, C>(self, holds: H, combine: C) -> Function<W, S, F, (), (H, C)>
+    pub fn ending<H, C>(self, holds: H, combine: C) -> Function<PORTS, W, S, F, (), (H, C)>
     where
         H: Fn(&S) -> bool,
         C: Fn(&mut S, S),
@@ -60,7 +71,7 @@ impl<W, S, R: Fired, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> R> Func
     }
 
     #[inline]
-    fn with<P, E>(self, prepare: P, end: E) -> Function<W, S, F, P, E> {
+    fn with<P, E>(self, prepare: P, end: E) -> Function<PORTS, W, S, F, P, E> {
         Function {
             types: self.types,
             fire: self.fire,
@@ -71,7 +82,7 @@ impl<W, S, R: Fired, F: Fn(W, &mut S, &[*mut u8], &mut Context, bool) -> R> Func
     }
 }
 
-impl<W, S, F, P, E> Function<W, S, F, P, E> {
+impl<const PORTS: usize, W, S, F, P, E> Function<PORTS, W, S, F, P, E> {
     /// As the body of an operator that keeps what `F` has captured.
     pub fn capturing(self) -> Shared<Self, (F, E)> {
         Shared::new(self)
@@ -164,7 +175,7 @@ unsafe fn state_of<'a, S>(state: *mut u8) -> &'a mut S {
 /// # Safety
 /// As for [`Kernel::fire_batch`].
 #[inline(never)]
-unsafe fn fire_on<S>(
+unsafe fn fire_on<const PORTS: usize, S>(
     kernel: &impl Kernel,
     state: &mut S,
     batch: &mut Batch,
@@ -172,13 +183,17 @@ unsafe fn fire_on<S>(
 ) -> Outcome {
     let state = std::ptr::from_mut(state).cast();
     // SAFETY: the caller says so.
-    batch.run(context, |ports: &[*mut u8], context: &mut Context| unsafe {
-        kernel.fire(state, ports, context)
-    })
+    let fire =
+        |ports: &[*mut u8], context: &mut Context| unsafe { kernel.fire(state, ports, context) };
+    if const { PORTS == 0 } {
+        batch.run(context, fire)
+    } else {
+        batch.run_within::<PORTS>(context, fire)
+    }
 }
 
 // SAFETY: the state is an `S` throughout, and the ports are the closures' concern.
-unsafe impl<W, S, R: Fired, F, P, E> Kernel for Function<W, S, F, P, E>
+unsafe impl<const PORTS: usize, W, S, R: Fired, F, P, E> Kernel for Function<PORTS, W, S, F, P, E>
 where
     W: Copy + Send + Sync,
     S: Default + Send,
@@ -204,7 +219,7 @@ where
         context: &mut Context,
     ) -> Outcome {
         // SAFETY: the caller passes this instance's state, and the batch gives each firing its ports.
-        unsafe { fire_on(self, state_of::<S>(state), batch, context) }
+        unsafe { fire_on::<PORTS, S>(self, state_of(state), batch, context) }
     }
 
     unsafe fn start<'a>(
