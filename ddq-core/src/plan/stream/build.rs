@@ -158,8 +158,8 @@ impl Node {
         let is_constant = |object: ObjectId| graph.objects[object.index()].constant;
         let is_sink = (ports.outputs.iter()).all(|&output| graph.links.readers(output).is_empty());
         let once = graph.cadence[id.index()].is_once();
-        let overlaps = !(once || signature.can_finish || signature.can_keep_inputs())
-            && !ports.outputs.iter().any(|&output| is_constant(output));
+        let overlaps = !(graph.stops_early(id) || signature.can_keep_inputs())
+            && ports.outputs.iter().all(|&output| !is_constant(output));
         let (body, runs) = match &operator.body {
             draft::Body::Call(_) => (
                 Body::Call(graph.callee(id).expect("a call has a callee")),

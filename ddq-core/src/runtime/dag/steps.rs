@@ -91,8 +91,10 @@ pub(in crate::runtime) fn begin(worker: &mut Worker, plan: &Plan, call: Suspende
     let mut whole = Block::new(frame, 0, plan.len());
     whole.watch(run.now());
     if is_root && run.pool.threads > 1 && run.is_long() {
-        let mut stack = Stack::default();
-        stack.top = Some(whole);
+        let mut stack = Stack {
+            top: Some(whole),
+            ..Stack::default()
+        };
         share(run, &mut stack, Plea::Regardless);
         whole = stack
             .top
@@ -159,8 +161,8 @@ impl Worker<'_> {
     #[inline(always)]
     fn open(&self, frame: Frame, plan: &Plan) {
         (self.run.observer.iter()).for_each(|observer| observer.began_frame(plan.index));
-        // SAFETY: it has just begun.
         if !plan.remade.is_empty()
+            // SAFETY: it has just begun.
             && let Err((holder, cause)) = unsafe { frame.remake_literals() }
         {
             let calls = calls(self.plans(), frame.header().caller());
