@@ -149,7 +149,7 @@ impl Job<'_> {
         let mut newest = None;
         for path in &self.needs {
             let missing = |error| unreadable(&format!("{}, which it needs", path.display()), error);
-            newest = newest.max(Some(modified(path).map_err(missing)?));
+            newest = newest.max(Some(last_change(path).map_err(missing)?));
         }
         let is_current = |path: &PathBuf| {
             self.record.is_of(path) && modified(path).is_ok_and(|time| Some(time) >= newest)
@@ -195,6 +195,33 @@ impl Job<'_> {
 
 fn modified(path: &Path) -> io::Result<SystemTime> {
     fs::metadata(path)?.modified()
+}
+
+/// For a folder, that of anything in it. Links to further folders are not followed.
+fn last_change(path: &Path) -> io::Result<SystemTime> {
+    let mut latest = modified(path)?;
+    for entry in (path.is_dir().then(|| fs::read_dir(path)).transpose()?)
+        .into_iter()
+        .flatten()
+    {
+        let entry = entry?;
+        latest = latest.max(match entry.file_type()?.is_dir() {
+            true => last_change(&entry.path())?,
+            // A link that leads nowhere holds nothing that a job could have read.
+            false => modified(&entry.path()).unwrap_or(latest),
+        });
+    }
+    Ok(latest)
+}
+
+#[test]
+fn a_folder_changes_with_a_file_deep_inside_it() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("inner")).unwrap();
+    let later = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1 << 32);
+    let file = File::create(folder.path().join("inner/a")).unwrap();
+    file.set_modified(later).unwrap();
+    assert_eq!(last_change(folder.path()).unwrap(), later);
 }
 
 fn variables(env: &str) -> io::Result<Vec<(&str, &str)>> {

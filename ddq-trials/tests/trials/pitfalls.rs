@@ -473,3 +473,25 @@ fn a_graph_that_an_operator_runs_ends_with_the_outer_run() {
     });
     assert_eq!(timed_out, Some(ErrorKind::TimedOut));
 }
+
+#[test]
+fn two_changes_of_one_value_must_be_ordered() {
+    #[ddq_op]
+    fn push(text: &mut String, more: &str) {
+        text.push_str(more);
+    }
+    let unordered: Graph<String, String> = ddq! {
+        [z] < newop < [x]
+        [_y] < push < [x "a"]
+        [z] < push < [x "b"]
+    };
+    let error = unordered.check().unwrap_err().to_string();
+    assert!(error.contains("either could go first"), "{error}");
+    let ordered: Graph<String, String> = ddq! {
+        [z] < newop < [x]
+        later = load_op(push)  later.after = y
+        [y] < push < [x "a"]
+        [z] < later < [x "b"]
+    };
+    assert_eq!(ordered.run(String::new()).unwrap(), "ab");
+}

@@ -9,6 +9,7 @@ use super::{Checked, Loops};
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::operator::error::Problem;
 
+mod changers;
 mod rates;
 mod requirements;
 mod results;
@@ -21,6 +22,7 @@ pub(super) fn check(graphs: &[Checked]) -> Vec<Problem> {
     let omissions = LazyCell::new(|| results::omissions(graphs));
     for (index, graph) in graphs.iter().enumerate() {
         faults.extend(writers::check(graph));
+        faults.extend(changers::check(graph));
         let loops = LazyCell::new(|| Loops::new(graph));
         if graph.cadence.iter().any(|cadence| !cadence.is_once()) {
             if rates::can_differ(graph) {
