@@ -50,3 +50,20 @@ pub(crate) fn ask_for_huge_pages(start: *mut u8, bytes: usize) {
     }
     let _ = (start, bytes, LARGE);
 }
+
+/// Has the allocator keep the memory of a chunk of large values for the next chunk.
+///
+/// Glibc gives back all but twice the largest block that has ever been freed, and each page then
+/// faults again. So this frees one large block, which it never touches.
+pub(crate) fn keep_freed_memory() {
+    use std::alloc::{GlobalAlloc, Layout, System};
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        let layout = Layout::new::<[u8; 8 << 20]>();
+        // SAFETY: the layout is not empty, and only a block that was allocated with it is freed.
+        unsafe {
+            let block = std::hint::black_box(System.alloc(layout));
+            (!block.is_null()).then(|| System.dealloc(block, layout));
+        }
+    });
+}

@@ -67,6 +67,7 @@ impl Plan {
         plan.index_ports();
         plan.measure_depths();
         if optimize {
+            crate::base::pages::keep_freed_memory();
             let hazards = cycles::Hazards::new(&plan, &flow);
             ahead::allow(&mut plan, graph, &flow, &hazards);
             if pipeline::fuse(&mut plan, &flow, &hazards) {

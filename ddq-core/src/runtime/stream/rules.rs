@@ -118,7 +118,14 @@ impl State {
         let is_in_vain = outputs()
             .flat_map(|it| plan.reader_nodes(it))
             .any(is_slower);
-        index < lanes(node, threads) as usize * if is_in_vain { 2 } else { TASKS_BEHIND }
+        let lanes = lanes(node, threads) as usize;
+        // A cheap operator reaches any limit at once, so a higher one would only cost memory.
+        let limit = match state.pace.cost {
+            _ if is_in_vain => 2 * lanes,
+            ..COSTLY => 2 * lanes + TASKS_BEHIND,
+            _ => lanes * TASKS_BEHIND,
+        };
+        index < limit
     }
 
     /// The rest of the rule, for a node that has a value at each input or needs none. It gives the

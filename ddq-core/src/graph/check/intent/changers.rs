@@ -1,5 +1,7 @@
 //! Refuses two operators that change one value in place, where nothing says which of them goes first.
 
+use std::collections::HashSet;
+
 use crate::graph::check::{Checked, Paths};
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::operator::error::Problem;
@@ -13,10 +15,21 @@ pub(super) fn check(graph: &Checked) -> Option<Problem> {
                 && draft.part_of(link.node).is_none()
         });
         let nodes: Vec<_> = whole.map(|link| link.node).collect();
-        (nodes.len() > 1).then_some((object, nodes))
+        let mut outputs = nodes.iter().flat_map(|&node| draft.ports_of(node).outputs);
+        let is_seen = |it: &ObjectId| {
+            graph.objects[it.index()].result || !graph.links.readers(*it).is_empty()
+        };
+        (nodes.len() > 1 && outputs.any(is_seen)).then_some((object, nodes))
     };
-    let contested: Vec<_> =
-        (graph.storages.members.iter().flatten().filter_map(changers)).collect();
+    // With `~`, the sharing is meant.
+    let meant: HashSet<_> =
+        (draft.shares.iter().filter_map(|it| graph.storages.of(it.0))).collect();
+    let storages =
+        (graph.storages.members.iter().enumerate()).filter(|(index, _)| !meant.contains(index));
+    let contested: Vec<_> = storages
+        .flat_map(|(_, members)| members)
+        .filter_map(changers)
+        .collect();
     contested.first()?;
 
     let mut paths = Paths::new(graph);
@@ -31,7 +44,7 @@ pub(super) fn check(graph: &Checked) -> Option<Problem> {
     let problem = Problem::new(format!(
         "two operators change `{name}` in place, and either could go first"
     ))
-    .help("give each a copy of its own, give one the other's output, or give each a `part`");
+    .help("give each a copy of its own, give one the other's output, or give each a `part`; if any order will do, join an output to it with `~`");
     Some(nodes.into_iter().fold(problem, |problem, node| {
         problem.at(
             draft.node_origin(node),
