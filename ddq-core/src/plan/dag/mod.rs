@@ -24,7 +24,7 @@ pub(crate) type Place = u32;
 pub(crate) type Flag = u32;
 
 /// A frame starts with this many bytes for the runtime's own use.
-pub(crate) const HEADER: usize = if cfg!(ddq_loom) { 256 } else { 96 };
+pub(crate) const HEADER: usize = if cfg!(ddq_loom) { 256 } else { 80 };
 
 /// A frame has room for this many words of flags, so that a small one needs no loop to clear them.
 pub(crate) const FEW_WORDS: usize = 8;

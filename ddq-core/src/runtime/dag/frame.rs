@@ -21,7 +21,9 @@ use crate::runtime::suspended::{Link, Site, Suspended};
 
 pub(super) struct Header {
     plan: NonNull<Plan>,
-    layout: Layout,
+    /// Those of its memory, which may outlive the plan.
+    size: usize,
+    align: u32,
     depth: Cell<u32>,
     /// Set once its steps are shared, which happens while one block has them all.
     shared: std::cell::OnceCell<Arc<Shared>>,
@@ -108,7 +110,8 @@ impl Memory {
         let (frame, draft) = (Frame(start.cast()), plan.draft());
         let header = Header {
             plan: plan.into(),
-            layout: plan.layout,
+            size: plan.layout.size(),
+            align: plan.layout.align() as u32,
             depth: Cell::new(0),
             shared: Default::default(),
             block: Cell::new(None),
@@ -184,7 +187,13 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: the header has the layout that it was allocated with.
-        unsafe { alloc::dealloc(self.0.as_ptr().cast(), self.0.as_ref().layout) }
+        unsafe {
+            let Header { size, align, .. } = *self.0.as_ref();
+            alloc::dealloc(
+                self.0.as_ptr().cast(),
+                Layout::from_size_align_unchecked(size, align as usize),
+            );
+        }
     }
 }
 
