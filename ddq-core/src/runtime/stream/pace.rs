@@ -6,7 +6,7 @@
 use crate::operator::value::ValueType;
 
 /// A task of this many nanoseconds makes the cost of scheduling it negligible.
-const TASK_TIME: u64 = 100_000;
+const TASK_TIME: u64 = 200_000;
 
 /// A firing from this many nanoseconds on is worth a task of its own, and another thread. A task
 /// itself costs ten times as much if this crate is not optimised.
@@ -106,7 +106,7 @@ impl Pace {
     /// How many values of its own may wait for a reader that would like `demand`. One that `gathers`
     /// long runs gets more than a few tasks' worth.
     pub(super) fn window(&self, ty: &ValueType, demand: u64, gathers: Option<usize>) -> u64 {
-        let time = gathers.map_or(3 * TASK_TIME, |threads| 20 * TASK_TIME * threads as u64);
+        let time = gathers.map_or(3 * TASK_TIME / 2, |threads| 10 * TASK_TIME * threads as u64);
         match ty.drop {
             Some(_) => demand.min(time / self.effort.max(1)).max(2),
             None => demand.min((64 * CHUNK_BYTES / ty.stride()) as u64).max(2),
