@@ -6,30 +6,25 @@
 //! it stops instead.
 
 mod enter;
+mod heat;
 mod leave;
+mod owners;
+
+pub(super) use heat::Heat;
+use owners::Owners;
 
 use super::chunk::{Chunk, Panics};
-use super::firing::prepare;
-use super::pace::{COSTLY, Pace};
-use super::state::{State, Work};
 use super::task::Failure;
-use crate::graph::draft::{Holder, NodeId, ObjectId};
+use crate::graph::draft::{NodeId, ObjectId};
 use crate::operator::error::catch;
-use crate::operator::kernel::{Context, Kernel, Outcome};
+use crate::operator::kernel::{Context, Kernel};
 use crate::operator::signal::Pulse;
-use crate::operator::signature::{Fill, Placement};
-use crate::operator::sweep::{HALT, MAX_STEPS, Slot, Step, Sweep, Tracker};
+use crate::operator::signature::Placement;
+use crate::operator::sweep::{HALT, MAX_STEPS, Slot, Step, Sweep};
 use crate::plan::Claim;
-use crate::plan::stream::{Field, Group, Node, Plan, Region, Touch};
-use crate::runtime::run::Run;
+use crate::plan::stream::{Field, Plan, Region, Touch};
 use crate::runtime::shake::Shake;
 use crate::runtime::worker::Worker;
-
-/// A frame looks for regions once it has fired this often.
-const WARM_UP: u32 = 24;
-
-/// After sweeps that achieve little, it waits up to 2 to this power times as long before the next.
-const MAX_BACKOFF: u8 = 10;
 
 /// The most firings in one sweep, and in a row for one group of several.
 const BUDGET: u64 = 1 << 20;
@@ -37,139 +32,6 @@ const GROUP_BUDGET: u64 = 1 << 12;
 
 /// About what it takes to begin and end a sweep, in nanoseconds.
 const SET_UP: u64 = 500;
-
-/// Counts a frame's cheap firings, to tell when a sweep is worth setting up.
-#[derive(Default)]
-pub(super) struct Heat {
-    firings: u32,
-    regions: Vec<RegionHeat>,
-    /// The regions whose operators wait for their cheap firings under way to end, to be swept then.
-    gathering: Vec<usize>,
-    /// The region that is being entered or left. Others may be under sweeps of their own.
-    current: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-struct RegionHeat {
-    firings: u64,
-    backoff: u8,
-    /// Its cheap tasks and its sweep that are under way.
-    running: u32,
-    is_gathering: bool,
-    /// Nanoseconds that its latest sweep took.
-    time: Option<u64>,
-}
-
-/// A task gains little in a loop, whose firings mostly follow one another, and nothing on one thread.
-fn is_cheap(node: &Node, pace: &Pace, threads: usize) -> bool {
-    let costly = COSTLY * if node.in_loop.is_some() { 5 } else { 1 };
-    pace.cost > 0 && (pace.cost < costly || threads == 1)
-}
-
-impl Heat {
-    /// Counts a task, and returns its region if it is a cheap one there.
-    #[inline]
-    pub(super) fn warm(
-        &mut self,
-        plan: &Plan,
-        node: NodeId,
-        pace: &Pace,
-        threads: usize,
-    ) -> Option<usize> {
-        if self.firings < WARM_UP {
-            self.firings += u32::from(!(plan.node(node).once || plan.node(node).freedom.chunked));
-            return None;
-        }
-        let index = plan
-            .regions()
-            .of(node)
-            .filter(|_| is_cheap(plan.node(node), pace, threads))?;
-        if self.regions.is_empty() {
-            (self.regions).resize(plan.regions().all.len(), RegionHeat::default());
-        }
-        self.regions[index].firings += 1;
-        self.regions[index].running += 1;
-        Some(index)
-    }
-
-    #[inline]
-    pub(super) fn cool(&mut self, region: Option<usize>) {
-        region.inspect(|&index| self.regions[index].running -= 1);
-    }
-
-    /// Notes how a sweep went.
-    fn judge(&mut self, index: usize, region: &Region, firings: u64) {
-        let heat = &mut self.regions[index];
-        match firings >= 4 * region.nodes.len() as u64 {
-            true => heat.backoff = 0,
-            false => (heat.firings, heat.backoff) = (0, MAX_BACKOFF.min(heat.backoff + 1)),
-        }
-    }
-}
-
-impl State {
-    /// Whether a node that may fire should leave that to a sweep.
-    #[inline]
-    pub(super) fn awaits_sweep(&mut self, plan: &Plan, id: NodeId, threads: usize) -> bool {
-        let state = &self.nodes[id.index()];
-        if self.heat.regions.is_empty()
-            || !is_cheap(plan.node(id), &state.pace, threads)
-            || self.has_lost_readers(plan, id)
-        {
-            return false;
-        }
-        let Some(index) = plan.regions().of(id) else {
-            return false;
-        };
-        let heat = &mut self.heat.regions[index];
-        let is_hot = heat.firings >= (plan.regions().all[index].nodes.len() as u64) << heat.backoff;
-        if is_hot && !std::mem::replace(&mut heat.is_gathering, true) {
-            self.heat.gathering.push(index);
-        }
-        is_hot
-    }
-
-    /// Starts the sweeps whose regions have come to rest.
-    #[inline]
-    pub(super) fn start_sweeps(&mut self, plan: &Plan, run: &Run) {
-        let is_at_rest = |heat: &Heat, index: usize| heat.regions[index].running == 0;
-        while let Some(at) = (self.heat.gathering.iter()).position(|&it| is_at_rest(&self.heat, it))
-        {
-            let index = self.heat.gathering.swap_remove(at);
-            let region = &plan.regions().all[index];
-            self.heat.regions[index].is_gathering = false;
-            let takes_part = |state: &Self, node: NodeId| {
-                is_cheap(
-                    plan.node(node),
-                    &state.nodes[node.index()].pace,
-                    run.pool.threads,
-                )
-            };
-            let Some(mut sweeper) = self.enter(plan, index, run.pool.threads, takes_part) else {
-                self.heat.judge(index, region, 0);
-                (region.nodes.iter()).for_each(|&node| self.channels.agenda.wake(node));
-                continue;
-            };
-            sweeper.estimate = self.heat.regions[index].time;
-            self.heat.regions[index].running += 1;
-            self.running += 1;
-            self.started.push(Work::Sweep(sweeper));
-        }
-    }
-
-    pub(super) fn finish_sweep(&mut self, plan: &Plan, run: &Run, mut sweeper: Box<Sweeper>) {
-        let (index, region) = (sweeper.region, &plan.regions().all[sweeper.region]);
-        self.running -= 1;
-        self.heat.cool(Some(index));
-        self.heat.judge(index, region, sweeper.firings);
-        self.heat.regions[index].time = Some(sweeper.time);
-        if sweeper.left_out_a_firing {
-            self.heat.regions[index].firings = 0;
-        }
-        self.leave(plan, run, &mut sweeper);
-        (region.nodes.iter()).for_each(|&node| self.channels.agenda.wake(node));
-    }
-}
 
 /// One sweep.
 pub(super) struct Sweeper {
@@ -472,85 +334,4 @@ fn interpret(
             }
         }
     });
-}
-
-/// Keeps account of the values that are not `Copy`, and drops those that are spent.
-struct Owners<'a> {
-    plan: &'a Plan,
-    group: &'a Group,
-    objects: &'a [Lent],
-    panics: &'a mut Panics,
-}
-
-impl<'a> Owners<'a> {
-    /// A step's node, and the field and state of each of its reads and then each of its writes.
-    fn ports(
-        &self,
-        step: usize,
-    ) -> (
-        NodeId,
-        impl Iterator<Item = (&'a Field, &'a Lent)> + Clone + use<'a>,
-    ) {
-        let (group, objects, member) = (self.group, self.objects, &self.group.members[step]);
-        let count = self.plan.reads_of(member.node).len() + self.plan.writes_of(member.node).len();
-        let fields = member
-            .fields
-            .as_deref()
-            .map_or(&[][..], |all| &all[..count]);
-        let port =
-            move |&field: &usize| (&group.fields[field], &objects[group.fields[field].index]);
-        (member.node, fields.iter().map(port))
-    }
-}
-
-impl Tracker for Owners<'_> {
-    fn before(&mut self, step: usize, context: &mut Context) -> Outcome {
-        let (node, ports) = self.ports(step);
-        let (plan, reads) = (self.plan, self.plan.reads_of(node));
-        let cells = ports.map(|(_, lent)| lent.cell.as_ref());
-        let outputs = plan
-            .node(node)
-            .writes()
-            .zip(cells.clone().skip(reads.len()).flatten());
-        for (write, cell) in outputs
-            .clone()
-            .filter(|it| plan.writes[it.0].fill == Fill::Reuse)
-        {
-            if let Err(cause) = prepare(plan, write, cell) {
-                return context.fail(cause);
-            }
-        }
-        let taken = reads.iter().zip(cells).filter(|(read, _)| read.moves);
-        (taken.filter_map(|(_, cell)| cell)).for_each(|cell| cell.give_up(1));
-        for (_, cell) in outputs.filter(|it| plan.writes[it.0].fill == Fill::InPlace) {
-            // SAFETY: the kernel is about to move the value there, before it does anything else.
-            unsafe { cell.set_values(0..1) };
-        }
-        Outcome::OK
-    }
-
-    fn after(&mut self, step: usize, word: u64, outcome: Outcome) {
-        let (node, ports) = self.ports(step);
-        let reads = self.plan.reads_of(node).len();
-        for (port, (_, lent)) in ports.clone().skip(reads).enumerate() {
-            if let Some(cell) = lent.cell.as_ref().filter(|_| outcome.wrote(port)) {
-                // SAFETY: the kernel has written this output.
-                unsafe { cell.set_values(0..1) };
-            }
-        }
-        for (field, lent) in ports {
-            let object = self.plan.object(field.object);
-            let stays =
-                object.ty.copy || object.constant || object.result || object.storage.is_some();
-            if let Some(cell) = lent
-                .cell
-                .as_ref()
-                .filter(|_| !stays && word >> field.shift & lent.holders() == 0)
-            {
-                // SAFETY: every reader has read it.
-                self.panics
-                    .note(Holder::Object(field.object), unsafe { cell.clear(1) });
-            }
-        }
-    }
 }
