@@ -193,10 +193,12 @@ impl Flow {
             // A C operator may say that it is done, whatever its signature.
             let reads_whole = self.in_step[node.index()]
                 && !(graph.stops_early(node) || graph.signature(node).foreign);
-            // A total is wanted until its reader starves of something else, and the rules leave open
-            // how far it has got by then.
+            // A total, and what is made from it, is wanted until its reader starves of something else.
+            // The rules leave open how far it has got by then.
             for object in ports.reads().filter(|_| drained[node.index()]) {
-                let is_total = |link: &super::check::Link| graph.signature(link.node).writes_once;
+                let is_total = |link: &super::check::Link| {
+                    graph.cadence[link.node.index()].writes_once(graph.signature(link.node))
+                };
                 is_read_whole[object.index()] |= reads_whole
                     || (graph.objects[object.index()].constant
                         && graph.links.writers(object).iter().all(is_total));

@@ -74,7 +74,16 @@ fn random_graphs_agree_with_the_reference() {
     on_ranks(&[TWO, FOUR, TWO_OVER_TCP], |ranks| {
         let seeds = std::env::var("DDQ_SEEDS").map_or(120, |text| text.parse().unwrap());
         let mut ends = Vec::new();
-        for seed in 0..seeds {
+        // Few graphs fail, so one is looked for.
+        let is_risky = |&seed: &u64| {
+            ddq_trials::Spec::random(seed, 30)
+                .source()
+                .contains("risky")
+        };
+        let failing = (seeds..)
+            .filter(is_risky)
+            .find(|&seed| Case::new(seed, 30).end == End::Failed);
+        for seed in (0..seeds).chain(failing) {
             let case = Case::new(seed, 30);
             let setting = Setting {
                 threads: 1 + seed as usize % 3 / 2,

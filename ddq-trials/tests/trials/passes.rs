@@ -275,3 +275,16 @@ fn a_generator_gives_blocks_only_if_all_its_items_are_wanted() {
     assert!(some.program().unwrap().optimizer_notes().is_empty());
     assert_eq!(some.run(()).unwrap(), 2);
 }
+
+#[test]
+fn a_stream_goes_in_chunks_to_a_total_that_is_only_passed_on() {
+    let graph = ddq! {
+        [text] < newop
+        [count] < ddq_ops::count < [x] < ddq_ops::int::range < [0 10000]
+        [text] < { |twice: i64| twice.to_string() } < [twice] < { |n: i64| 2 * n } < [count]
+    };
+    let shake = std::sync::Arc::<ddq_core::raw::Shake>::default();
+    let text = graph.run_with((), &Options::new().shake(shake.clone()));
+    assert_eq!(text.unwrap(), "20000");
+    assert!(shake.batches.load(Relaxed) > 0, "{shake:?}");
+}
