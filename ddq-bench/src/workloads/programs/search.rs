@@ -51,6 +51,9 @@ pub fn run(bench: &mut Bench, workload: &str) {
         });
         let printed = printed.into_inner().unwrap();
         assert!(!printed.is_empty(), "nothing matches");
+        // The folder has another name in each round.
+        let printed =
+            String::from_utf8_lossy(&printed).replace(&*folder.path().to_string_lossy(), "");
         (time, checksum([printed]))
     });
     for threads in THREADS {
