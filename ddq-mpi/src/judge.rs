@@ -55,9 +55,10 @@ impl<'a> Judge<'a> {
     /// Sends waves until the run ends, when the station hangs up. Returns how many.
     pub fn preside(mut self, station: &Station, waves: Receiver<Vec<Report>>) -> u64 {
         let (start, mut pause, mut orders) = (Instant::now(), SHORTEST_PAUSE, Vec::new());
-        let mut count = 0;
+        let (mut count, mut live) = (0, 0);
         // Every worker may be firing, so what this releases arrives on a thread of its own.
         while matches!(waves.recv_timeout(pause), Err(RecvTimeoutError::Timeout)) {
+            let sent = Instant::now();
             station.change(Placement::Blocking, |state| {
                 state.probe(std::mem::take(&mut orders))
             });
@@ -72,10 +73,14 @@ impl<'a> Judge<'a> {
                     station.change(Placement::Pool, |_| {});
                 }
             }
+            // One retirement leads to others, and some ranks may have reported before those.
+            let before = std::mem::replace(&mut live, reports.iter().map(|it| it.live.len()).sum());
+            let period = match live == before {
+                true => (start.elapsed() / SHARE_OF_RUN).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
+                false => SHORTEST_PAUSE,
+            };
             pause = match orders.is_empty() && self.rest.is_none() {
-                true => (start.elapsed() / SHARE_OF_RUN)
-                    .clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
-                    .max(read.elapsed() * SHARE_OF_RUN),
+                true => (period.saturating_sub(sent.elapsed())).max(read.elapsed() * SHARE_OF_RUN),
                 false => Duration::ZERO,
             };
         }

@@ -18,6 +18,7 @@
 #![cfg(feature = "mpi")]
 #![warn(missing_docs)]
 
+mod chunk;
 mod codec;
 mod job;
 mod judge;

@@ -136,8 +136,6 @@ pub(crate) enum Role {
     Operator(usize),
     Send(ChannelId),
     Receive(ChannelId),
-    /// It packs or unpacks chunks.
-    Chunks,
     /// It stays until the run ends, and so does not keep it from ending.
     Service,
 }

@@ -8,12 +8,11 @@ use ddq_core::{Error, Options};
 
 use crate::codec::Kind;
 use crate::message::{ChannelId, Role};
-use crate::operators::chunk::{self, Pack, Unpack};
 use crate::operators::receive::{self, Receive};
 use crate::operators::send::Send;
 use crate::operators::watch::{self, Member, Watch};
 use crate::operators::{Call, Proxy, Serve};
-use crate::plan::{Away, Channel, Code, Flow, Loop, Plan, Site};
+use crate::plan::{Away, Channel, Code, Loop, Plan, Site};
 use crate::station::{Inlet, Outlet, Station};
 
 /// The program of the station's rank. It has all the parameters, and the results that are written there.
@@ -170,11 +169,6 @@ impl Part<'_> {
         (self.plan.kind(self.plan.graphs[0], channel.object)).filter(|_| channel.has_values)
     }
 
-    fn chunks(&mut self, kind: &Kind, object: ObjectId) -> ObjectId {
-        let origin = self.origin("chunks of", object, "");
-        self.edit.object(kind.ty, origin)
-    }
-
     /// The operators here that read a loop from outside, or send its values to such readers.
     fn exits(&self, Loop { outputs, exits }: &Loop) -> Vec<usize> {
         let is_exit = |&index: &usize| match self.members[index].role {
@@ -189,29 +183,18 @@ impl Part<'_> {
     }
 
     fn send(&mut self, id: ChannelId, channel: Channel, exits: Vec<usize>) {
-        let (mut object, mut kind) = (channel.object, self.kind(channel));
+        let object = channel.object;
         let origin = self.origin("send", object, &format!(" to rank {}", channel.to));
-        // SAFETY: each kernel gets the kind of the objects that it is connected to.
-        let node = unsafe {
-            if let Some(items) = kind.take_if(|_| channel.flow == Flow::Chunked) {
-                let chunks = self.chunks(kind.insert(chunk::packed()), object);
-                let label = (Role::Chunks, self.origin("pack", object, ""));
-                self.add(label, &chunk::PACK, Pack(items), (&[object], &[chunks]));
-                object = chunks;
-            }
-            let send = Send {
-                station: self.station.clone(),
-                channel: id,
-                kind,
-                exits: Mutex::new(exits),
-            };
-            self.add(
-                (Role::Send(id), origin),
-                send.signature(channel.flow),
-                send,
-                (&[object], &[]),
-            )
+        let send = Send {
+            station: self.station.clone(),
+            channel: id,
+            flow: channel.flow,
+            kind: self.kind(channel),
+            exits: Mutex::new(exits),
         };
+        let label = (Role::Send(id), origin);
+        // SAFETY: the kernel has the kind of its object, or does not look at that.
+        let node = unsafe { self.add(label, send.signature(), send, (&[object], &[])) };
         self.station
             .lock()
             .outlets
@@ -219,7 +202,7 @@ impl Part<'_> {
     }
 
     fn receive(&mut self, id: ChannelId, channel: Channel) {
-        let (main, mut object) = (self.plan.graphs[0], channel.object);
+        let (main, object) = (self.plan.graphs[0], channel.object);
         let origin = self.origin("receive", object, &format!(" from rank {}", channel.from));
         // The readers keep the room that the writer's capacity would give them.
         let capacity = main.writers(object).map(|it| main.node(it).capacity).max();
@@ -227,21 +210,14 @@ impl Part<'_> {
             object,
             MAX_QUEUE.min(main.depth(object) + capacity.unwrap_or(1) - 1),
         );
-        // SAFETY: each kernel gets the kind of the objects that it is connected to. An object that
-        // gets no values here has no reader that would look at one.
+        // SAFETY: the kernel gets the kind of its object. One that gets no values here has no
+        // reader that would look at one.
         unsafe {
-            let mut kind = self.kind(channel).unwrap_or_else(|| {
+            let kind = self.kind(channel).unwrap_or_else(|| {
                 let nothing = Kind::of::<()>();
                 self.edit.retype(object, nothing.ty);
                 nothing
             });
-            if channel.flow == Flow::Chunked {
-                let items = std::mem::replace(&mut kind, Kind::of::<Vec<u8>>());
-                let chunks = self.chunks(&kind, object);
-                let label = (Role::Chunks, self.origin("unpack", object, ""));
-                self.add(label, &chunk::UNPACK, Unpack(items), (&[chunks], &[object]));
-                object = chunks;
-            }
             self.station
                 .lock()
                 .inlets

@@ -8,6 +8,7 @@ use std::ffi::c_int;
 use mpi_sys as ffi;
 
 use crate::job::{Job, PIECE, Rank, Request, checked};
+use crate::message::ChannelId;
 
 const HEAD: c_int = 0;
 const BODY: c_int = 1;
@@ -17,11 +18,43 @@ const HEADER: usize = size_of::<[u64; 2]>();
 /// The longest body that follows its header.
 pub(crate) const SHORT: usize = 8192;
 
+/// What a message is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Address {
+    /// A value, or a chunk of them, on this channel.
+    Value(ChannelId),
+    Chunk(ChannelId),
+    /// A [`Message`](crate::message::Message).
+    Message,
+    /// What a rank has recorded.
+    Excerpt,
+}
+
+impl Address {
+    fn to_bits(self) -> u64 {
+        match self {
+            Self::Value(id) => u64::from(id) << 2,
+            Self::Chunk(id) => u64::from(id) << 2 | 1,
+            Self::Message => 2,
+            Self::Excerpt => 3,
+        }
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        match bits & 3 {
+            0 => Self::Value((bits >> 2) as ChannelId),
+            1 => Self::Chunk((bits >> 2) as ChannelId),
+            2 => Self::Message,
+            _ => Self::Excerpt,
+        }
+    }
+}
+
 /// A message whose body must be read before the next is received.
 #[derive(Clone, Copy)]
 pub(crate) struct Envelope {
     pub from: Rank,
-    pub address: u64,
+    pub address: Address,
     pub length: usize,
 }
 
@@ -92,12 +125,12 @@ impl Wire {
     ///
     /// # Safety
     /// `body` stays as it is until the transfer is complete.
-    pub unsafe fn lend(&mut self, to: Rank, address: u64, body: &[u8]) -> Transfer {
+    pub unsafe fn lend(&mut self, to: Rank, address: Address, body: &[u8]) -> Transfer {
         self.sent += 1;
         let (short, long) = body.split_at(if body.len() > SHORT { 0 } else { body.len() });
         let mut head = std::mem::take(&mut self.spare);
         head.clear();
-        head.extend_from_slice(bytemuck::bytes_of(&[address, body.len() as u64]));
+        head.extend_from_slice(bytemuck::bytes_of(&[address.to_bits(), body.len() as u64]));
         head.extend_from_slice(short);
         // SAFETY: the outbox keeps the head until it has left.
         let mut request = unsafe { self.begin_send(to, HEAD, &head) };
@@ -110,7 +143,7 @@ impl Wire {
         Transfer(long.chunks(PIECE).map(begin).collect())
     }
 
-    pub fn send(&mut self, to: Rank, address: u64, body: Vec<u8>) {
+    pub fn send(&mut self, to: Rank, address: Address, body: Vec<u8>) {
         // SAFETY: the outbox keeps the body until it has left.
         let mut transfer = unsafe { self.lend(to, address, &body) };
         if !transfer.is_complete() {
@@ -132,7 +165,7 @@ impl Wire {
         let [address, length]: [u64; 2] = bytemuck::pod_read_unaligned(&self.inbox[..HEADER]);
         Some(Envelope {
             from,
-            address,
+            address: Address::from_bits(address),
             length: length as usize,
         })
     }

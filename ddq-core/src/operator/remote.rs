@@ -9,9 +9,18 @@ use super::signature::Placement;
 /// A `Blocking` kernel whose firings are [`Trip`]s, in place of calls of `fire` and `emit`.
 pub trait Remote {
     /// How many firings are worth having under way, where the rules allow several.
-    fn lanes(&self) -> u32;
+    fn lanes(&self) -> u32 {
+        1
+    }
 
-    /// Called before each firing starts, with the frame locked. No trip may arrive from here.
+    /// Whether `fire` is to be tried first, on any thread. Only a firing that says
+    /// [`Outcome::WOULD_WAIT`] then becomes a trip, and the others can be batched and swept.
+    /// It is for the stream graph of a whole run, and for a kernel that takes no input.
+    fn attempts(&self) -> bool {
+        false
+    }
+
+    /// Called before each task or sweep of it starts, with the frame locked. No trip may arrive from here.
     fn inspect(&self, _frame: &mut dyn Frame) {}
 
     /// Begins a firing without waiting. The trip must arrive, or the run never ends.

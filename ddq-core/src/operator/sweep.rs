@@ -209,4 +209,33 @@ impl Turn<'_> {
             self.tracker.after(index, self.word, outcome);
         }
     }
+
+    /// The same for a kernel that attempts its firings. Returns whether it would have had to wait,
+    /// which counts for nothing. One that has a value to pass on then halts the sweep.
+    ///
+    /// # Safety
+    /// As for [`step`](Self::step).
+    #[inline]
+    pub(crate) unsafe fn attempt(
+        &mut self,
+        index: usize,
+        kernel: &dyn Kernel,
+        ports: &[*mut u8],
+        outputs: usize,
+    ) -> bool {
+        let (word, Step { stamp, outcome, .. }) = (self.word, self.steps[index]);
+        // SAFETY: the promise is the same.
+        unsafe { self.step(index, kernel, ports, outputs) };
+        let step = &mut self.steps[index];
+        if step.outcome != Outcome::WOULD_WAIT {
+            return false;
+        }
+        (step.stamp, step.outcome) = (stamp, outcome);
+        step.firings -= 1;
+        self.firings -= 1;
+        if ports.len() == outputs {
+            self.word = word;
+        }
+        true
+    }
 }

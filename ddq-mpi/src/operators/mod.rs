@@ -1,7 +1,6 @@
 //! The operators that a rank adds to its part of the graph.
 
 mod call;
-pub(crate) mod chunk;
 mod proxy;
 pub(crate) mod receive;
 pub(crate) mod send;

@@ -170,10 +170,6 @@ unsafe impl Kernel for Serve {
 }
 
 impl Remote for Serve {
-    fn lanes(&self) -> u32 {
-        1
-    }
-
     unsafe fn depart(&self, trip: Trip) {
         let park = |state: &mut State, trip| {
             (state.requests).park(&mut state.post, self.away.id, trip, self.away.placement())

@@ -39,10 +39,6 @@ unsafe impl Kernel for Watch {
 }
 
 impl Remote for Watch {
-    fn lanes(&self) -> u32 {
-        1
-    }
-
     fn inspect(&self, frame: &mut dyn Frame) {
         let (wants_report, abandoned) = {
             let waves = &mut self.station.lock().waves;
@@ -104,7 +100,7 @@ impl Watch {
                         .extend(must_retire.then_some(waiting.node));
                     (must_retire || (waiting.is_busy && !is_waiting), passed)
                 }
-                Role::Operator(_) | Role::Chunks => (waiting.is_busy, None),
+                Role::Operator(_) => (waiting.is_busy, None),
                 Role::Service => return None,
             };
             let blocked =

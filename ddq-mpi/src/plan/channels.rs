@@ -1,6 +1,5 @@
 //! Finds the edges that cross between ranks, and how values may flow on each.
 
-use std::any::TypeId;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -9,9 +8,6 @@ use ddq_core::raw::{Access, NodeId, ObjectId, Problem, Survey};
 use super::away::Away;
 use super::place::Homes;
 use crate::job::Rank;
-
-/// The largest `Copy` value that travels in chunks.
-const SMALL: usize = 256;
 
 /// Carries the values of one object to one rank.
 #[derive(Clone, Copy, Hash)]
@@ -34,8 +30,6 @@ pub(crate) enum Flow {
     Lockstep,
     /// The writer may run ahead, since it would make those firings anyway or is in a loop.
     Buffered,
-    /// The same, with many items in a message.
-    Chunked,
 }
 
 pub(crate) struct Loop {
@@ -174,19 +168,9 @@ impl Edges<'_> {
     }
 
     fn flow(&self, object: ObjectId, readers: &Readers) -> Flow {
-        let ty = self.graph.draft().type_of(object);
-        let is_small =
-            (ty.is_copy() && ty.layout().size() <= SMALL) || ty.id() == TypeId::of::<String>();
         match self.runs_ahead {
             _ if self.graph.is_constant(object) => Flow::Once,
-            Some(_) if !readers.is_outside => Flow::Buffered,
-            Some(may) if may[object.index()] => {
-                if is_small && readers.has_values {
-                    Flow::Chunked
-                } else {
-                    Flow::Buffered
-                }
-            }
+            Some(may) if may[object.index()] || !readers.is_outside => Flow::Buffered,
             _ => Flow::Lockstep,
         }
     }

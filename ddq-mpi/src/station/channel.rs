@@ -10,11 +10,12 @@ use std::collections::VecDeque;
 use ddq_core::raw::{NodeId, Outcome, Returned};
 
 use super::post::Post;
+use crate::chunk::Unpacked;
 use crate::codec::Kind;
 use crate::message::{ChannelId, Message};
 use crate::plan::{Channel, Flow};
 use crate::stored::Stored;
-use crate::wire::{Envelope, SHORT, Transfer};
+use crate::wire::{Address, Envelope, SHORT, Transfer};
 
 /// How many bytes may be on their way, and the fewest that a value counts for.
 const WINDOW: usize = 256 << 10;
@@ -24,7 +25,7 @@ fn cost(flow: Flow, length: usize) -> usize {
     match flow {
         Flow::Once => 0,
         Flow::Lockstep => WINDOW,
-        Flow::Buffered | Flow::Chunked => length.max(LEAST_COST),
+        Flow::Buffered => length.max(LEAST_COST),
     }
 }
 
@@ -60,11 +61,16 @@ impl Outlet {
         }
     }
 
-    /// Returns what [`settle`](Self::settle) does.
+    /// Whether the sender may go on without a trip.
+    pub fn is_free(&self) -> bool {
+        !self.retires && self.pause == 0 && (self.owed < WINDOW || self.is_stopped)
+    }
+
+    /// Sends a value, or a chunk of them.
     ///
     /// # Safety
-    /// The bytes stay as they are until the trip arrives.
-    pub unsafe fn send(&mut self, post: &mut Post, bytes: Cow<[u8]>, trip: Returned) -> bool {
+    /// Bytes that are borrowed and not short stay as they are until a trip that is parked next arrives.
+    pub unsafe fn send(&mut self, post: &mut Post, bytes: Cow<[u8]>, is_chunk: bool) {
         self.owed = self
             .owed
             .saturating_add(cost(self.channel.flow, bytes.len()));
@@ -72,7 +78,11 @@ impl Outlet {
             self.passed += 1;
             post.values += 1;
             post.count_sent(bytes.len());
-            let (to, address) = (self.channel.to, self.id.into());
+            let address = match is_chunk {
+                true => Address::Chunk(self.id),
+                false => Address::Value(self.id),
+            };
+            let to = self.channel.to;
             match bytes {
                 Cow::Owned(bytes) => post.wire.send(to, address, bytes),
                 Cow::Borrowed(bytes) => {
@@ -81,6 +91,10 @@ impl Outlet {
                 }
             }
         }
+    }
+
+    /// Returns what [`settle`](Self::settle) does.
+    pub fn park(&mut self, post: &mut Post, trip: Returned) -> bool {
         self.parked = Some(trip);
         self.settle(post)
     }
@@ -88,9 +102,7 @@ impl Outlet {
     /// Releases the sender if it need not wait. Returns whether its value is still leaving.
     pub(super) fn settle(&mut self, post: &mut Post) -> bool {
         let has_left = self.transfer.is_complete();
-        if has_left
-            && (self.retires || (self.pause == 0 && (self.owed < WINDOW || self.is_stopped)))
-        {
+        if has_left && (self.retires || self.is_free()) {
             post.release(self.parked.take());
         }
         !has_left
@@ -146,9 +158,10 @@ impl Outlet {
     }
 }
 
-/// A value that has come.
+/// What one message has brought.
 pub(crate) enum Parcel {
     Bytes(Vec<u8>),
+    Chunk(Unpacked),
     /// A buffer, whose bytes went straight to their place.
     Value(Stored),
 }
@@ -181,11 +194,15 @@ impl Inlet {
     }
 
     /// The receiver has room for the next value.
-    pub fn park(&mut self, post: &mut Post, trip: Returned) {
+    pub fn make_room(&mut self, post: &mut Post) {
         if self.taken >= WINDOW / 2 && !self.is_closed {
             let credit = Message::Credit(self.id, std::mem::take(&mut self.taken));
             post.tell(self.channel.from, &credit);
         }
+    }
+
+    /// Keeps the receiver's trip until something comes, or the channel ends.
+    pub fn park(&mut self, post: &mut Post, trip: Returned) {
         match self.inbox.is_empty() && !self.is_closed {
             true => self.parked = Some(trip),
             false => post.release(Some(trip)),
@@ -205,11 +222,19 @@ impl Inlet {
         self.is_closed && self.inbox.is_empty()
     }
 
-    /// The value for a trip that was released, unless the channel has ended.
+    pub fn is_empty(&self) -> bool {
+        self.inbox.is_empty()
+    }
+
     pub fn take(&mut self) -> Option<Parcel> {
         let (parcel, cost) = self.inbox.pop_front()?;
         self.taken += cost;
         Some(parcel)
+    }
+
+    /// Takes back the rest of a chunk.
+    pub fn put_back(&mut self, rest: Unpacked) {
+        self.inbox.push_front((Parcel::Chunk(rest), 0));
     }
 
     pub(super) fn receive(&mut self, post: &mut Post, envelope: Envelope) {
@@ -228,6 +253,9 @@ impl Inlet {
                     codec.commit(value.place(), length);
                     value.set_full(true);
                     Parcel::Value(value)
+                }
+                None if matches!(envelope.address, Address::Chunk(_)) => {
+                    Parcel::Chunk(Unpacked::new(post.wire.read(envelope)))
                 }
                 None => Parcel::Bytes(post.wire.read(envelope)),
             }

@@ -1,5 +1,6 @@
 //! All that one rank knows of a run beside its scheduler, behind one lock.
 //!
+//! The ends of channels exchange messages here themselves while they need not wait.
 //! An operator that waits for another rank parks its trip here. Whichever thread receives the
 //! message releases the trip, and the trip's arrival then fetches what came. Trips arrive only after
 //! the lock is given up, because the scheduler takes this lock while it holds its own.
@@ -26,6 +27,7 @@ use wave::Waves;
 use crate::job::{Rank, children, parent};
 use crate::message::{ChannelId, Failure, Message, Order, decode};
 use crate::pace::{Core, LONGEST_NAP, SHARED_NAP};
+use crate::wire::Address;
 
 pub(crate) struct Station {
     pub rank: Rank,
@@ -109,10 +111,21 @@ impl Station {
     }
 
     /// Has the trips that `change` releases arrive at once.
-    pub fn change(&self, usual: Placement, change: impl FnOnce(&mut State)) {
+    #[inline]
+    pub fn change<T>(&self, usual: Placement, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.lock();
-        change(&mut state);
-        (self.unlock(state, usual).into_iter()).for_each(|kept| kept.arrive(usual));
+        let result = change(&mut state);
+        if !state.post.ready.is_empty() || self.error().is_some() {
+            (self.unlock(state, usual).into_iter()).for_each(|kept| kept.arrive(usual));
+        }
+        result
+    }
+
+    /// For a worker that would rather not wait: acts on messages until it has `enough`, or none is left.
+    #[inline]
+    pub fn catch_up(&self, state: &mut State, enough: impl Fn(&mut State) -> bool) {
+        self.was_polled.store(true, Relaxed);
+        self.receive_until(state, enough);
     }
 
     /// Has the released trips arrive, on threads of the `usual` kind unless they need another.
@@ -176,6 +189,9 @@ impl Station {
         while !is_over.load(Relaxed) {
             if self.was_polled.swap(false, Relaxed) {
                 nap = LONGEST_NAP.min(nap * 2);
+                self.change(Placement::Blocking, |it| {
+                    it.waves.consider(&mut it.post, false)
+                });
             } else {
                 // Every worker may be firing, so trips arrive on threads of their own.
                 let (kept, advised) = self.poll(Core::Shared, Placement::Blocking);
@@ -190,18 +206,26 @@ impl Station {
     fn poll(&self, core: Core, usual: Placement) -> (Option<Returned>, Duration) {
         let mut state = self.lock();
         // An idle core acts on a message at once, and polls again soon enough.
-        while (core == Core::Shared || state.post.ready.is_empty()) && self.receive(&mut state) {}
+        self.receive_until(&mut state, |it| {
+            core == Core::Idle && !it.post.ready.is_empty()
+        });
         let State {
             post,
-            outlets,
             transferring,
+            waves,
             ..
         } = &mut *state;
-        transferring.retain(|id| outlets.get_mut(id).is_some_and(|it| it.settle(post)));
-        let nap = post
-            .lull
-            .nap(core, post.wire.is_busy() || !transferring.is_empty());
+        let is_transferring = post.wire.is_busy() || !transferring.is_empty();
+        let nap = post.lull.nap(core, is_transferring);
+        waves.consider(post, core == Core::Idle && !nap.is_zero());
         (self.unlock(state, usual), nap)
+    }
+
+    #[inline]
+    fn receive_until(&self, state: &mut State, enough: impl Fn(&mut State) -> bool) {
+        while !enough(state) && self.receive(state) {}
+        let (post, outlets) = (&mut state.post, &mut state.outlets);
+        (state.transferring).retain(|id| outlets.get_mut(id).is_some_and(|it| it.settle(post)));
     }
 
     /// Acts on the next message, if one has come.
@@ -210,7 +234,7 @@ impl Station {
             return false;
         };
         let from = envelope.from;
-        if let Ok(id) = ChannelId::try_from(envelope.address) {
+        if let Address::Value(id) | Address::Chunk(id) = envelope.address {
             let (inlet, post) = state.inlet(id);
             post.count_received();
             inlet.receive(post, envelope);
@@ -275,7 +299,7 @@ impl State {
         }
         (self.outlets.values_mut()).for_each(|outlet| outlet.count_wave(&mut self.post));
         self.post.tell_children(&Message::Probe(orders));
-        self.waves.begin(&mut self.post);
+        self.waves.begin(&self.post);
     }
 
     pub fn finish(&mut self) {

@@ -7,12 +7,7 @@ use ddq_core::raw::{Placement, Returned};
 use crate::job::{Job, Rank, children};
 use crate::message::{Message, encode};
 use crate::pace::Lull;
-use crate::wire::{Envelope, Wire};
-
-/// The address of a [`Message`]. That of a value is its channel.
-const MESSAGE: u64 = u64::MAX;
-/// The address of what a rank has recorded.
-const EXCERPT: u64 = MESSAGE - 1;
+use crate::wire::{Address, Envelope, Wire};
 
 pub(crate) struct Post {
     pub rank: Rank,
@@ -71,18 +66,18 @@ impl Post {
         if !is_of_wave(message) {
             self.count_sent(body.len());
         }
-        self.wire.send(rank, MESSAGE, body);
+        self.wire.send(rank, Address::Message, body);
     }
 
     pub fn send_excerpt(&mut self, excerpt: String) {
-        self.wire.send(0, EXCERPT, excerpt.into_bytes());
+        self.wire.send(0, Address::Excerpt, excerpt.into_bytes());
     }
 
     /// The next value or message, if one has come.
     pub(super) fn receive(&mut self) -> Option<Envelope> {
         loop {
             let envelope = self.wire.receive()?;
-            if envelope.address != EXCERPT {
+            if envelope.address != Address::Excerpt {
                 return Some(envelope);
             }
             let excerpt = String::from_utf8_lossy(&self.wire.read(envelope)).into_owned();

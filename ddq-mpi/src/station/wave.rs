@@ -1,6 +1,10 @@
 //! One rank's share of a wave: its own report and those of its children go up together.
+//!
+//! A rank reports once it has nothing to do. So a wave costs a busy rank next to nothing, and yet
+//! comes back as soon as the run has ended.
 
 use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
 
 use ddq_core::raw::{NodeId, Returned};
 
@@ -8,13 +12,18 @@ use super::post::Post;
 use crate::job::{children, parent};
 use crate::message::{Message, Report};
 
+/// How long a busy rank keeps a wave waiting, and with it the end of any loop across ranks.
+const PATIENCE: Duration = Duration::from_millis(10);
+
 #[derive(Default)]
 pub(crate) struct Waves {
     /// On rank 0, where the reports of all go.
     pub judge: Option<Sender<Vec<Report>>>,
     /// The trip of the operator that looks at the scheduler each time that it fires.
     watcher: Option<Returned>,
-    /// What it is to do then.
+    /// When the wave came that this rank has yet to answer.
+    probed: Option<Instant>,
+    /// What the watcher is to do.
     pub wants_report: bool,
     pub abandoned: Vec<usize>,
     pub is_finished: bool,
@@ -35,10 +44,18 @@ impl Waves {
         }
     }
 
-    pub(super) fn begin(&mut self, post: &mut Post) {
+    pub(super) fn begin(&mut self, post: &Post) {
         self.awaited = 1 + children(post.rank, post.count).len();
-        self.wants_report = true;
-        self.settle(post);
+        self.probed = Some(Instant::now());
+    }
+
+    /// Has the report made, if it is time.
+    pub(super) fn consider(&mut self, post: &mut Post, is_idle: bool) {
+        let is_due = |probed: &mut Instant| is_idle || probed.elapsed() >= PATIENCE;
+        if self.probed.take_if(is_due).is_some() {
+            self.wants_report = true;
+            self.settle(post);
+        }
     }
 
     pub fn add(&mut self, post: &mut Post, reports: Vec<Report>) {

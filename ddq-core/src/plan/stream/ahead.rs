@@ -71,7 +71,7 @@ fn freedom(plan: &Plan, graph: &Checked, id: NodeId, drained: bool) -> Freedom {
     // Inputs that a batch has claimed and not used are lost, and a result's last value must not be.
     let may_lose_result = signature.can_finish
         && (plan.reads_of(id).iter()).any(|read| read.moves && plan.object(read.object).result);
-    let is_remote = node.kernel().is_some_and(|it| it.remote().is_some());
+    let is_trip = node.remote().is_some() && !node.attempts;
     let keeps_state = signature.stateful || signature.emits_at_end || signature.foreign;
     let spreads = ahead
         && conduct.contained
@@ -79,7 +79,7 @@ fn freedom(plan: &Plan, graph: &Checked, id: NodeId, drained: bool) -> Freedom {
         && (node.runs.is_some() || !keeps_state);
     let batched = ahead
         && node.kernel().is_some()
-        && !(signature.foreign || is_remote || may_lose_result)
+        && !(signature.foreign || is_trip || may_lose_result)
         && match signature.placement {
             Placement::Pool | Placement::Home => true,
             // Firings that wait side by side each need a thread.

@@ -177,9 +177,12 @@ impl Node {
                 }
             }
         };
+        let attempts =
+            matches!(&body, Body::Kernel(it) if it.remote().is_some_and(|it| it.attempts()));
         Self {
             signature,
             body,
+            attempts,
             reads,
             writes,
             inputs: ports.inputs.len() as u32,

@@ -10,7 +10,8 @@ use crate::graph::draft::{Draft, NodeId, ObjectId};
 use crate::operator::fold::Runs;
 use crate::operator::kernel::Kernel;
 use crate::operator::part::Part;
-use crate::operator::signature::{Fill, Signature};
+use crate::operator::remote::Remote;
+use crate::operator::signature::{Fill, Placement, Signature};
 use crate::operator::value::ValueType;
 
 mod ahead;
@@ -60,6 +61,8 @@ pub(crate) struct Node {
     pub(crate) capacity: u32,
     pub(crate) ordered: bool,
     pub(crate) once: bool,
+    /// It is remote, but a firing becomes a trip only if it cannot be done at once.
+    pub(crate) attempts: bool,
     /// It is a generator on constants, and retires when it runs out.
     pub(crate) one_set: bool,
     /// It is a sink, writes a result or a resource, or is in a loop, which is abandoned as a whole.
@@ -263,6 +266,12 @@ impl Node {
             Body::Kernel(kernel) => Some(&**kernel),
             _ => None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn remote(&self) -> Option<&dyn Remote> {
+        let waits = self.signature.placement == Placement::Blocking;
+        self.kernel().filter(|_| waits)?.remote()
     }
 
     /// Whether its inputs count as read only when a firing ends, since it may keep them.

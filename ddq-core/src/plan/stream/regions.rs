@@ -282,7 +282,8 @@ fn can_sweep(plan: &Plan, id: NodeId) -> bool {
             || (plan.is_shared(write.object) && write.fill != Fill::Reuse);
         !(twice || special || aliased) && (object.ty.copy || write.fill == Fill::Reuse || !occupied)
     };
-    !(node.once || node.freedom.chunked || node.signature.placement.waits())
+    !(node.once || node.freedom.chunked)
+        && (node.attempts || !node.signature.placement.waits())
         && node.kernel().is_some()
         && plan.draft.part_of(id).is_none()
         && writes.len() <= MAX_OUTPUTS

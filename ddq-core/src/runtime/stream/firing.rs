@@ -6,7 +6,6 @@ use super::rules::Start;
 use super::speculate::WORTH_GUESSING;
 use super::state::{Slot, State, Status, Work};
 use super::task::{Output, Part, Pointer, Task};
-use super::waits::Locked;
 use crate::graph::draft::{Holder, NodeId};
 use crate::operator::batch::Column;
 use crate::operator::error::{Cause, catch};
@@ -49,11 +48,7 @@ impl State {
 
     fn start(&mut self, plan: &Plan, run: &Run, id: NodeId, start: Start) {
         let (node, threads) = (plan.node(id), run.pool.threads);
-        if node.signature.placement == Placement::Blocking
-            && let Some(remote) = node.kernel().and_then(|kernel| kernel.remote())
-        {
-            remote.inspect(&mut Locked(plan, self));
-        }
+        self.let_inspect(plan, id);
         let size = self.task_size(plan, id, threads);
         let state = &mut self.nodes[id.index()];
         state.pace.demand = state.pace.sets(size);
@@ -75,8 +70,12 @@ impl State {
                 .as_ref()
                 .map_or(std::ptr::null_mut(), |it| it.at(0)),
         );
-        task.estimate =
-            (state.pace.cost > 0 && !task.emits).then(|| state.pace.cost * task.room as u64);
+        task.is_attempt = node.attempts && !task.emits;
+        task.estimate = match state.pace.cost {
+            // What was measured of it is mostly the waiting of its trips.
+            _ if task.is_attempt && task.room == 1 => Some(0),
+            cost => (cost > 0 && !task.emits).then(|| cost * task.room as u64),
+        };
         if let (Body::Pipeline(pipeline), Part::Whole, true) =
             (&node.body, &task.part, node.signature.generator)
             && threads > 1

@@ -131,8 +131,11 @@ impl Frame {
                     None => return,
                 },
             };
-            match self.perform(worker, work) {
-                Some(work) => visit = Visit::Finished(work),
+            let is_attempt = work.is_attempt();
+            visit = match self.perform(worker, work) {
+                Some(work) => Visit::Finished(work),
+                // Other work has been left for this worker.
+                None if is_attempt => Visit::Other,
                 None => return,
             }
         }
@@ -232,9 +235,14 @@ impl Frame {
                 self.suspend(worker, plan, task);
                 return None;
             }
-            Work::Task(ref mut task) => {
+            Work::Task(mut task) => {
                 let result = task.run(plan, worker);
+                if task.is_attempt && task.outcome.is_none() && result.is_ok() {
+                    self.suspend(worker, plan, task);
+                    return None;
+                }
                 task.close(plan, result.is_err() || run.signal.is_ending());
+                work = Work::Task(task);
                 result
             }
             Work::Sweep(ref mut sweep) => sweep.run(plan, worker),
@@ -259,7 +267,7 @@ impl Frame {
             let plan = unsafe { frame.plan.as_ref() };
             outcome.inspect(|&outcome| task.complete(plan, outcome));
             task.sample.time = worker.run.now() - start;
-            task.close(plan, true);
+            task.close(plan, !task.is_attempt || worker.run.signal.is_ending());
             worker.run.release(plan.claims(task.node));
             frame.drive(worker, Visit::Finished(Work::Task(task)));
         };
@@ -274,7 +282,11 @@ impl Frame {
         match &node.body {
             Body::Call(callee) => firing.call(worker, *callee),
             _ if worker.run.signal.is_ending() => firing.resume(worker, None),
-            Body::Kernel(kernel) => firing.launch(worker.run, &**kernel),
+            Body::Kernel(kernel) => {
+                // The run may end before `launch` returns, and its plans with it.
+                let kernel = kernel.clone();
+                firing.launch(worker.run, &*kernel)
+            }
             Body::Pipeline(_) | Body::Absorbed => unreachable!("a pipeline is never suspended"),
         }
     }

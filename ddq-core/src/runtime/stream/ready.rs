@@ -25,6 +25,9 @@ type Priority = (u32, Reverse<(NodeId, u64)>);
 pub(super) struct Ready {
     /// What any worker of the pool can take.
     work: BTreeMap<Priority, Work>,
+    /// These come before all else, since another process may be waiting. No offer is made for them:
+    /// the worker that leaves one here is making another attempt, and comes back after it.
+    attempts: Vec<Work>,
     picks: u32,
     /// The next pick in turn is the first below this.
     turn: Priority,
@@ -68,11 +71,16 @@ impl Work {
         }
     }
 
+    pub(super) fn is_attempt(&self) -> bool {
+        matches!(self, Self::Task(task) if task.is_attempt)
+    }
+
     /// Whether it is a call, a future or a trip, which a worker only begins.
     pub(super) fn is_suspended(&self, plan: &Plan) -> bool {
         let Self::Task(task) = self else { return false };
         let node = plan.node(task.node);
         match &node.body {
+            _ if task.is_attempt => false,
             Body::Kernel(kernel) => {
                 Suspended::is_needed(&**kernel, node.signature.placement, task.emits)
             }
@@ -119,6 +127,7 @@ impl Ready {
             }
             match work.placement(plan) {
                 Placement::Pool => drop(self.work.insert(work.priority(plan), work)),
+                _ if work.is_attempt() => self.attempts.push(work),
                 _ => elsewhere.push(work),
             }
         }
@@ -135,6 +144,7 @@ impl Ready {
         let is_for_me =
             |work: &Work| worker.can_fire(work.placement(plan)) && !work.is_suspended(plan);
         let mut own = match elsewhere.iter().position(is_for_me) {
+            _ if !self.attempts.is_empty() => self.attempts.pop(),
             _ if yields => None,
             Some(index) => Some(elsewhere.remove(index)),
             None if !worker.is_in_pool() => None,
@@ -143,7 +153,7 @@ impl Ready {
         if let Some(Work::Sweep(sweep)) = &mut own {
             sweep.is_only_work = is_home && self.work.is_empty();
         }
-        if yields && is_home && worker.is_tired() {
+        if own.is_none() && yields && is_home && worker.is_tired() {
             worker.busy = 0;
         }
         let is_long = |work: &Work| match work.estimate() {

@@ -26,7 +26,7 @@ pub(super) enum Start {
 /// How many tasks of a node may be under way.
 #[inline]
 pub(super) fn lanes(node: &Node, threads: usize) -> u32 {
-    let wanted = match node.kernel().and_then(|kernel| kernel.remote()) {
+    let wanted = match node.remote() {
         _ if !node.freedom.parallel => 1,
         Some(remote) => remote.lanes(),
         None if node.freedom.batched || threads == 1 => threads as u32,

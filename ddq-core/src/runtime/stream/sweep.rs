@@ -4,20 +4,24 @@
 //! become masks. Queued values are fed to that place one by one, and those for readers outside the
 //! sweep are collected. On the way [`leave`], the bits become queues again. A sweep retires nothing:
 //! it stops instead.
+//!
+//! A remote operator takes part while its attempts succeed. If only a value from outside the process
+//! could move the sweep on, a worker with nothing else to do polls for that a while.
 
 mod enter;
 mod heat;
+mod interpret;
 mod leave;
 mod owners;
 
 pub(super) use heat::Heat;
+use interpret::{Call, interpret};
 use owners::Owners;
 
 use super::chunk::{Chunk, Panics};
 use super::task::Failure;
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::operator::error::catch;
-use crate::operator::kernel::{Context, Kernel};
 use crate::operator::signal::Pulse;
 use crate::operator::signature::Placement;
 use crate::operator::sweep::{HALT, MAX_STEPS, Slot, Step, Sweep};
@@ -33,6 +37,9 @@ const GROUP_BUDGET: u64 = 1 << 12;
 /// About what it takes to begin and end a sweep, in nanoseconds.
 const SET_UP: u64 = 500;
 
+/// How often a sweep polls in vain before it stops: for some tens of microseconds, in shared memory.
+const MOST_POLLS: u32 = 1 << 10;
+
 /// One sweep.
 pub(super) struct Sweeper {
     region: usize,
@@ -47,12 +54,14 @@ pub(super) struct Sweeper {
     /// The indices of those that are fed or collected.
     flows: Vec<usize>,
     groups: Vec<GroupState>,
-    /// An operator that could not take part was ready to fire, and must not be kept waiting for long.
+    /// An operator that was ready to fire could not do so here, and must not be kept waiting for long.
     left_out_a_firing: bool,
     /// Its frame has no other work ready, and its worker owes no turns to the host's jobs.
     pub(super) is_only_work: bool,
     firings: u64,
+    /// Nanoseconds in all. In a recorded run, those of polling in vain are counted apart.
     time: u64,
+    polling: u64,
     panics: Panics,
 }
 
@@ -98,8 +107,8 @@ struct GroupState {
     word: u64,
     /// The fields whose bits change outside the group.
     shared: Vec<Field>,
-    /// For the interpreter: each enabled step, its kernel, and its numbers of ports and of outputs.
-    calls: Vec<(usize, *const dyn Kernel, usize, usize)>,
+    /// For the interpreter: the enabled steps, and the ports of one after another.
+    calls: Vec<Call>,
     ports: Vec<*mut u8>,
 }
 
@@ -205,7 +214,7 @@ impl Sweeper {
         let start = run.now();
         let swept = catch(|| {
             // A heartbeat only asks whether other work waits, or this has become worth spreading.
-            while self.take_turns(plan, region, &mut worker.context, budget, pulse) {
+            while self.take_turns(plan, region, worker, budget, pulse) {
                 pulse = run.signal.pulse();
                 let is_wanted = run.signal.is_ending() || run.executor.has_work(true);
                 let may_spread = run.pool.threads > 1 && self.is_slower(region, run.now() - start);
@@ -215,7 +224,7 @@ impl Sweeper {
                 run.want_beat();
             }
         });
-        self.time = run.now() - start;
+        self.time = run.now() - start - self.polling;
         worker.busy += self.time;
 
         let latest = self.steps(region).max_by_key(|(_, step, _)| step.stamp);
@@ -251,7 +260,7 @@ impl Sweeper {
         &mut self,
         plan: &Plan,
         region: &Region,
-        context: &mut Context,
+        worker: &mut Worker,
         budget: u64,
         pulse: Pulse,
     ) -> bool {
@@ -261,9 +270,10 @@ impl Sweeper {
         } else {
             GROUP_BUDGET.min(budget)
         };
-        let mut firings = self.firings;
+        let (run, mut firings, mut polls) = (worker.run, self.firings, 0);
         loop {
-            let before = firings;
+            let (before, mut would_wait) = (firings, false);
+            let began = worker.track.is_some().then(|| run.now());
             for (group, own) in region.groups.iter().zip(&mut self.groups) {
                 for field in &own.shared {
                     own.word =
@@ -278,7 +288,7 @@ impl Sweeper {
                         objects: &self.objects,
                         panics: &mut self.panics,
                     },
-                    context,
+                    context: &mut worker.context,
                     word: own.word,
                     firings,
                     budget: firings + stretch,
@@ -286,23 +296,25 @@ impl Sweeper {
                 };
                 match &group.code {
                     Some(code) => code(&mut sweep),
-                    None => interpret(&own.calls, &own.ports, &mut sweep),
+                    None => would_wait |= interpret(&own.calls, &own.ports, &mut sweep),
                 }
                 (own.word, firings) = (sweep.word, sweep.firings);
                 for field in &own.shared {
                     self.objects[field.index].bits = (own.word & field.mask()) >> field.shift;
                 }
                 if own.word & HALT != 0 {
+                    self.left_out_a_firing |= would_wait;
                     return false;
                 }
             }
             self.firings = firings;
             if firings >= budget || self.panics.0.is_some() {
                 return false;
-            } else if is_alone || pulse.has_beaten() {
-                return pulse.has_beaten();
+            } else if pulse.has_beaten() {
+                return true;
             }
-            let mut has_moved = firings > before;
+            // A group that is alone has gone on for as long as it could.
+            let mut has_moved = firings > before && !is_alone;
             for &index in &self.flows {
                 let (lent, object) = (&mut self.objects[index], region.objects[index]);
                 has_moved |= match lent.is_written {
@@ -310,28 +322,19 @@ impl Sweeper {
                     false => lent.bits & lent.inside == 0 && lent.load(plan, object),
                 };
             }
+            if firings > before {
+                polls = 0;
+            } else if let Some(began) = began {
+                self.polling += run.now() - began;
+            }
             if !has_moved {
-                return false;
+                polls += 1;
+                let is_free = self.is_only_work && !run.executor.has_work(true);
+                if !(would_wait && is_free && polls < MOST_POLLS) {
+                    self.left_out_a_firing |= would_wait;
+                    return false;
+                }
             }
         }
     }
-}
-
-/// Sweeps a group that has no compiled code, through each kernel's table.
-fn interpret(
-    calls: &[(usize, *const dyn Kernel, usize, usize)],
-    ports: &[*mut u8],
-    sweep: &mut Sweep,
-) {
-    sweep.run(|turn| {
-        let mut ports = ports;
-        for &(index, kernel, width, outputs) in calls {
-            // SAFETY: the plan keeps the kernel, and each call has its own ports, one after another.
-            unsafe {
-                let own;
-                (own, ports) = ports.split_at_unchecked(width);
-                turn.step(index % MAX_STEPS, &*kernel, own, outputs);
-            }
-        }
-    });
 }

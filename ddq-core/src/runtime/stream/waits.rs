@@ -49,16 +49,28 @@ impl Frame for Locked<'_> {
 }
 
 impl State {
+    /// Shows the frame to a node that is about to fire, if that is remote.
+    #[inline]
+    pub(super) fn let_inspect(&mut self, plan: &Plan, id: NodeId) {
+        if let Some(remote) = plan.node(id).remote() {
+            remote.inspect(&mut Locked(plan, self));
+        }
+    }
+
     fn waiting(&mut self, plan: &Plan, id: NodeId) -> Waiting {
-        let (node, is_firing) = (plan.node(id), self.nodes[id.index()].is_busy());
+        let (node, state) = (plan.node(id), &self.nodes[id.index()]);
+        let is_firing = state.is_swept || state.running > 0;
+        // The rest of a task has its inputs, and can only wait for room.
+        let needs_inputs = self.ending(id).is_none() && state.waiting == 0;
         // A firing that may keep its inputs has not read them yet.
         let lacks = node.reads().filter(|&read| {
             let is_held =
                 is_firing && node.peeks() && !plan.object(plan.reads[read].object).constant;
-            self.ending(id).is_none() && self.channels.unread(plan, read) <= is_held.into()
+            needs_inputs && self.channels.unread(plan, read) <= is_held.into()
         });
         let lacks: Vec<_> = lacks.map(|read| plan.reads[read].object.index()).collect();
-        let blocked = (lacks.is_empty() && !is_firing).then(|| self.blocker(plan, id));
+        let blocked =
+            (lacks.is_empty() && !is_firing).then(|| self.blocker(plan, id, needs_inputs));
         Waiting {
             node: id.index(),
             is_busy: is_firing || self.channels.agenda.has(id),
@@ -71,10 +83,14 @@ impl State {
     }
 
     /// The reader that is furthest behind, on the first object that holds up a node.
-    fn blocker(&mut self, plan: &Plan, node: NodeId) -> Option<(NodeId, ObjectId)> {
+    fn blocker(
+        &mut self,
+        plan: &Plan,
+        node: NodeId,
+        needs_inputs: bool,
+    ) -> Option<(NodeId, ObjectId)> {
         let (mut reads, mut writes) = (plan.node(node).reads(), plan.node(node).writes());
-        let follows =
-            reads.find(|&read| self.ending(node).is_none() && self.available(plan, read) == 0);
+        let follows = reads.find(|&read| needs_inputs && self.available(plan, read) == 0);
         let object = (follows.map(|read| plan.reads[read].object))
             .or_else(|| {
                 writes

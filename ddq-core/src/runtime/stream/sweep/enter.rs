@@ -1,6 +1,6 @@
 //! Turns the state of a region into bits, and its firing rules into masks.
 
-use super::{Feed, GroupState, Lent, Sweeper};
+use super::{Call, Feed, GroupState, Lent, Sweeper};
 use crate::graph::draft::{Holder, NodeId, ObjectId};
 use crate::operator::kernel::Kernel;
 use crate::operator::part::Part;
@@ -81,6 +81,7 @@ impl State {
             is_only_work: false,
             firings: 0,
             time: 0,
+            polling: 0,
             panics: Default::default(),
         });
         for (group, member) in members() {
@@ -88,6 +89,7 @@ impl State {
                 continue;
             }
             let node = plan.node(member.node);
+            self.let_inspect(plan, member.node);
             (node.in_loop).inspect(|&it| self.loops[it as usize].running += 1);
             (plan.claims(member.node).iter()).for_each(|claim| claim.add_to(&mut sweeper.claims));
             if node.signature.placement == Placement::Home {
@@ -281,6 +283,13 @@ impl State {
             calls: Vec::new(),
             ports: Vec::new(),
         };
+        // A value for another process leaves before anything else fires, so that both can work at once.
+        let leaving = used().flat_map(|field| {
+            (self.reads_on(plan, field.object, true))
+                .filter(|&(_, read)| plan.node(plan.reads[read].node).attempts)
+                .map(|(bit, _)| bit << field.shift)
+        });
+        let leaving = leaving.fold(0, |all, bit| all | bit);
         for (index, member) in group.members.iter().enumerate() {
             if member.fields.is_none() || !self.nodes[member.node.index()].is_swept {
                 continue;
@@ -298,9 +307,18 @@ impl State {
             let kernel = node.kernel().expect("only a kernel is swept");
             // SAFETY: only the lifetime changes, and the plan keeps the kernel while the sweep lasts.
             let kernel = unsafe { std::mem::transmute::<&dyn Kernel, *const dyn Kernel>(kernel) };
-            own.calls.push((index, kernel, inputs + outputs, outputs));
+            own.calls.push(Call {
+                step: index,
+                kernel,
+                width: inputs + outputs,
+                outputs,
+                attempts: node.attempts,
+            });
             own.steps[index] =
                 self.step(plan, member.node, fields.map(|field| (field, lent(field))));
+            if !(node.attempts && inputs > 0) {
+                own.steps[index].care |= leaving;
+            }
             own.costs[index] = self.nodes[member.node.index()].pace.cost;
         }
         own

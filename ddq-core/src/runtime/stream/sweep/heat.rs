@@ -36,13 +36,15 @@ struct RegionHeat {
 }
 
 /// A task gains little in a loop, whose firings mostly follow one another, and nothing on one thread.
+/// What is measured of an attempt is mostly waiting.
 fn is_cheap(node: &Node, pace: &Pace, threads: usize) -> bool {
     let costly = COSTLY * if node.in_loop.is_some() { 5 } else { 1 };
-    pace.cost > 0 && (pace.cost < costly || threads == 1)
+    node.attempts || (pace.cost > 0 && (pace.cost < costly || threads == 1))
 }
 
 impl Heat {
-    /// Counts a task, and returns its region if it is a cheap one there.
+    /// Counts a task, and returns its region if a sweep there is to wait for it: it is cheap, and
+    /// cannot become a trip.
     #[inline]
     pub(in crate::runtime::stream) fn warm(
         &mut self,
@@ -63,8 +65,9 @@ impl Heat {
             (self.regions).resize(plan.regions().all.len(), RegionHeat::default());
         }
         self.regions[index].firings += 1;
-        self.regions[index].running += 1;
-        Some(index)
+        let is_awaited = !plan.node(node).attempts;
+        self.regions[index].running += u32::from(is_awaited);
+        is_awaited.then_some(index)
     }
 
     #[inline]
