@@ -79,6 +79,7 @@ impl Request {
     }
 
     /// Its status, once it is complete.
+    #[inline]
     pub fn test(&mut self) -> Option<ffi::MPI_Status> {
         let (mut done, mut status) = (0, MaybeUninit::zeroed());
         // SAFETY: the request is live or null, and a status is plain numbers.

@@ -1,9 +1,11 @@
 //! Bytes between ranks. Sending never waits for the other side.
 //!
 //! A message is a header and a body. A short body follows its header in one MPI message, and a long
-//! one comes apart. MPI keeps the order of what one rank sends to another under one tag.
+//! one comes apart, right after it. A short value needs no header if its tag can name its channel.
+//! MPI keeps the order of what one rank sends to another.
 
 use std::ffi::c_int;
+use std::ops::Range;
 
 use mpi_sys as ffi;
 
@@ -12,6 +14,8 @@ use crate::message::ChannelId;
 
 const HEAD: c_int = 0;
 const BODY: c_int = 1;
+/// The tags that name channels. MPI need not allow higher ones.
+const CHANNELS: Range<c_int> = 2..1 << 15;
 
 /// A header is a message's address and the length of its body.
 const HEADER: usize = size_of::<[u64; 2]>();
@@ -56,6 +60,8 @@ pub(crate) struct Envelope {
     pub from: Rank,
     pub address: Address,
     pub length: usize,
+    /// Where a short body starts in the inbox.
+    start: usize,
 }
 
 /// Bytes that are leaving.
@@ -130,10 +136,18 @@ impl Wire {
         let (short, long) = body.split_at(if body.len() > SHORT { 0 } else { body.len() });
         let mut head = std::mem::take(&mut self.spare);
         head.clear();
-        head.extend_from_slice(bytemuck::bytes_of(&[address.to_bits(), body.len() as u64]));
+        let tag = match address {
+            Address::Value(id) if long.is_empty() && (id as usize) < CHANNELS.len() => {
+                CHANNELS.start + id as c_int
+            }
+            _ => {
+                head.extend_from_slice(bytemuck::bytes_of(&[address.to_bits(), body.len() as u64]));
+                HEAD
+            }
+        };
         head.extend_from_slice(short);
         // SAFETY: the outbox keeps the head until it has left.
-        let mut request = unsafe { self.begin_send(to, HEAD, &head) };
+        let mut request = unsafe { self.begin_send(to, tag, &head) };
         match request.test() {
             Some(_) => self.spare = head,
             None => self.outbox.push((Transfer(vec![request]), head)),
@@ -152,21 +166,35 @@ impl Wire {
     }
 
     /// The next message, if one has come.
+    #[inline]
     pub fn receive(&mut self) -> Option<Envelope> {
-        (self.outbox).retain_mut(|(transfer, _)| !transfer.is_complete());
+        if self.is_busy() {
+            (self.outbox).retain_mut(|(transfer, _)| !transfer.is_complete());
+        }
         if self.listening.is_none() {
             let room = &raw mut self.inbox[..];
             // SAFETY: the inbox is left alone while `listening` is set.
-            self.listening = Some(unsafe { self.begin_receive(ffi::RSMPI_ANY_SOURCE, HEAD, room) });
+            let request =
+                unsafe { self.begin_receive(ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG, room) };
+            self.listening = Some(request);
         }
-        let from = self.listening.as_mut()?.test()?.MPI_SOURCE as Rank;
+        let status = self.listening.as_mut()?.test()?;
         self.listening = None;
         self.received += 1;
-        let [address, length]: [u64; 2] = bytemuck::pod_read_unaligned(&self.inbox[..HEADER]);
+        let (address, length, start) = if status.MPI_TAG == HEAD {
+            let [address, length]: [u64; 2] = bytemuck::pod_read_unaligned(&self.inbox[..HEADER]);
+            (Address::from_bits(address), length as usize, HEADER)
+        } else {
+            let (id, mut length) = ((status.MPI_TAG - CHANNELS.start) as ChannelId, 0);
+            // SAFETY: it is the status of a receive of bytes.
+            unsafe { checked!(MPI_Get_count(&status, ffi::RSMPI_UINT8_T, &mut length)) };
+            (Address::Value(id), length as usize, 0)
+        };
         Some(Envelope {
-            from,
-            address: Address::from_bits(address),
-            length: length as usize,
+            from: status.MPI_SOURCE as Rank,
+            address,
+            length,
+            start,
         })
     }
 
@@ -184,11 +212,17 @@ impl Wire {
     ///
     /// # Safety
     /// `room` has the envelope's length.
-    pub unsafe fn read_into(&mut self, Envelope { from, length, .. }: Envelope, room: *mut u8) {
+    pub unsafe fn read_into(&mut self, envelope: Envelope, room: *mut u8) {
+        let Envelope {
+            from,
+            length,
+            start,
+            ..
+        } = envelope;
         // SAFETY: as the caller promises, and each piece has arrived before this returns.
         unsafe {
             if length <= SHORT {
-                return room.copy_from_nonoverlapping(self.inbox[HEADER..].as_ptr(), length);
+                return room.copy_from_nonoverlapping(self.inbox[start..].as_ptr(), length);
             }
             for start in (0..length).step_by(PIECE) {
                 let count = PIECE.min(length - start);

@@ -29,6 +29,40 @@ fn cost(flow: Flow, length: usize) -> usize {
     }
 }
 
+/// The ends of one kind that a rank has.
+pub(crate) struct Ends<T> {
+    /// By channel, an index into `own`.
+    indices: Vec<Option<u32>>,
+    own: Vec<T>,
+}
+
+impl<T> Default for Ends<T> {
+    fn default() -> Self {
+        Self {
+            indices: Vec::new(),
+            own: Vec::new(),
+        }
+    }
+}
+
+impl<T> Ends<T> {
+    pub fn insert(&mut self, id: ChannelId, end: T) {
+        (self.indices).resize(self.indices.len().max(id as usize + 1), None);
+        self.indices[id as usize] = Some(self.own.len() as u32);
+        self.own.push(end);
+    }
+
+    #[inline]
+    pub(super) fn get(&mut self, id: ChannelId) -> Option<&mut T> {
+        self.own
+            .get_mut((*self.indices.get(id as usize)?)? as usize)
+    }
+
+    pub(super) fn all(&mut self) -> impl Iterator<Item = &mut T> {
+        self.own.iter_mut()
+    }
+}
+
 pub(crate) struct Outlet {
     id: ChannelId,
     channel: Channel,
@@ -163,7 +197,7 @@ pub(crate) enum Parcel {
     Bytes(Vec<u8>),
     Chunk(Unpacked),
     /// A buffer, whose bytes went straight to their place.
-    Value(Stored),
+    Value(Box<Stored>),
 }
 
 pub(crate) struct Inlet {
@@ -238,35 +272,33 @@ impl Inlet {
     }
 
     pub(super) fn receive(&mut self, post: &mut Post, envelope: Envelope) {
-        let (codec, length) = (&self.kind.codec, envelope.length);
-        let mut value = (length > SHORT).then(|| Stored::room(self.kind.ty));
-        // SAFETY: the room is for the codec's type, which the sender has too. A buffer that was
-        // reserved there has room for the body.
-        let parcel = unsafe {
-            match value
-                .as_ref()
-                .and_then(|it| codec.reserve(it.place(), length))
-                .zip(value.take())
-            {
-                Some((bytes, mut value)) => {
-                    post.wire.read_into(envelope, bytes);
-                    codec.commit(value.place(), length);
-                    value.set_full(true);
-                    Parcel::Value(value)
-                }
-                None if matches!(envelope.address, Address::Chunk(_)) => {
-                    Parcel::Chunk(Unpacked::new(post.wire.read(envelope)))
-                }
-                None => Parcel::Bytes(post.wire.read(envelope)),
-            }
+        let parcel = match envelope.address {
+            Address::Chunk(_) => Parcel::Chunk(Unpacked::new(post.wire.read(envelope))),
+            _ => (self.read_buffer(post, envelope))
+                .map_or_else(|| Parcel::Bytes(post.wire.read(envelope)), Parcel::Value),
         };
         self.passed += 1;
         if !self.is_closed {
             self.inbox
-                .push_back((parcel, cost(self.channel.flow, length)));
+                .push_back((parcel, cost(self.channel.flow, envelope.length)));
             self.is_closed = self.channel.flow == Flow::Once;
             post.release(self.parked.take());
         }
+    }
+
+    /// Has a long body go straight to its place, if the type is a plain buffer.
+    fn read_buffer(&self, post: &mut Post, envelope: Envelope) -> Option<Box<Stored>> {
+        let (codec, length) = (&self.kind.codec, envelope.length);
+        let mut value = (length > SHORT).then(|| Box::new(Stored::room(self.kind.ty)))?;
+        // SAFETY: the room is for the codec's type, which the sender has too. A buffer that was
+        // reserved there has room for the body.
+        unsafe {
+            let bytes = codec.reserve(value.place(), length)?;
+            post.wire.read_into(envelope, bytes);
+            codec.commit(value.place(), length);
+            value.set_full(true);
+        }
+        Some(value)
     }
 
     pub(super) fn close(&mut self, post: &mut Post) {

@@ -10,7 +10,6 @@ mod post;
 mod requests;
 mod wave;
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
@@ -18,7 +17,7 @@ use std::time::Duration;
 use ddq_core::raw::{Cause, Idle, Outcome, Placement, Returned, Trip};
 use ddq_core::{Context, Error};
 
-pub(crate) use channel::{Inlet, Outlet, Parcel};
+pub(crate) use channel::{Ends, Inlet, Outlet, Parcel};
 pub(crate) use post::Post;
 use post::Ready;
 use requests::Requests;
@@ -42,15 +41,13 @@ pub(crate) struct Station {
 
 pub(crate) struct State {
     pub post: Post,
-    pub outlets: HashMap<ChannelId, Outlet, Numbers>,
-    pub inlets: HashMap<ChannelId, Inlet, Numbers>,
+    pub outlets: Ends<Outlet>,
+    pub inlets: Ends<Inlet>,
     /// The outlets whose value is still leaving.
     pub transferring: Vec<ChannelId>,
     pub requests: Requests,
     pub waves: Waves,
 }
-
-type Numbers = rustc_hash::FxBuildHasher;
 
 impl Station {
     pub fn new(post: Post) -> Arc<Self> {
@@ -58,8 +55,8 @@ impl Station {
             rank: post.rank,
             state: Mutex::new(State {
                 post,
-                outlets: HashMap::default(),
-                inlets: HashMap::default(),
+                outlets: Ends::default(),
+                inlets: Ends::default(),
                 transferring: Vec::new(),
                 requests: Requests::default(),
                 waves: Waves::default(),
@@ -224,8 +221,10 @@ impl Station {
     #[inline]
     fn receive_until(&self, state: &mut State, enough: impl Fn(&mut State) -> bool) {
         while !enough(state) && self.receive(state) {}
-        let (post, outlets) = (&mut state.post, &mut state.outlets);
-        (state.transferring).retain(|id| outlets.get_mut(id).is_some_and(|it| it.settle(post)));
+        if !state.transferring.is_empty() {
+            let (post, outlets) = (&mut state.post, &mut state.outlets);
+            (state.transferring).retain(|&id| outlets.get(id).is_some_and(|it| it.settle(post)));
+        }
     }
 
     /// Acts on the next message, if one has come.
@@ -268,18 +267,20 @@ impl Station {
 }
 
 impl State {
+    #[inline]
     pub fn outlet(&mut self, id: ChannelId) -> (&mut Outlet, &mut Post) {
-        let outlet = self.outlets.get_mut(&id).expect("the channel starts here");
+        let outlet = self.outlets.get(id).expect("the channel starts here");
         (outlet, &mut self.post)
     }
 
+    #[inline]
     pub fn inlet(&mut self, id: ChannelId) -> (&mut Inlet, &mut Post) {
-        let inlet = self.inlets.get_mut(&id).expect("the channel ends here");
+        let inlet = self.inlets.get(id).expect("the channel ends here");
         (inlet, &mut self.post)
     }
 
     fn stop_sending(&mut self, id: ChannelId, is_cut: bool) {
-        if let Some(outlet) = self.outlets.get_mut(&id)
+        if let Some(outlet) = self.outlets.get(id)
             && let Some(sender) = outlet.stop(&mut self.post, is_cut)
         {
             self.waves.abandon(&mut self.post, sender);
@@ -292,12 +293,12 @@ impl State {
             match order {
                 Order::Cut(id) => {
                     self.stop_sending(id, true);
-                    (self.inlets.get_mut(&id).into_iter()).for_each(|it| it.close(&mut self.post));
+                    (self.inlets.get(id).into_iter()).for_each(|it| it.close(&mut self.post));
                 }
                 Order::Dismiss(operator) => self.requests.dismiss(&mut self.post, Some(operator)),
             }
         }
-        (self.outlets.values_mut()).for_each(|outlet| outlet.count_wave(&mut self.post));
+        (self.outlets.all()).for_each(|outlet| outlet.count_wave(&mut self.post));
         self.post.tell_children(&Message::Probe(orders));
         self.waves.begin(&self.post);
     }
@@ -310,8 +311,8 @@ impl State {
 
     fn release_all(&mut self) {
         let post = &mut self.post;
-        (self.outlets.values_mut()).for_each(|outlet| _ = outlet.stop(post, true));
-        self.inlets.values_mut().for_each(|inlet| inlet.close(post));
+        (self.outlets.all()).for_each(|outlet| _ = outlet.stop(post, true));
+        self.inlets.all().for_each(|inlet| inlet.close(post));
         self.requests.release_all(post);
         self.waves.finish(post);
     }

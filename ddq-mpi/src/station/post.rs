@@ -74,6 +74,7 @@ impl Post {
     }
 
     /// The next value or message, if one has come.
+    #[inline]
     pub(super) fn receive(&mut self) -> Option<Envelope> {
         loop {
             let envelope = self.wire.receive()?;
