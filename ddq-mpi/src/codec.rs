@@ -220,6 +220,12 @@ impl<T: Pod> Codec for Plain<T> {
     }
 }
 
+/// Unlike bytemuck's own, it does not first fill the vector with zeros.
+fn to_items<T: Pod>(bytes: &[u8]) -> Vec<T> {
+    let items = bytes.chunks_exact(size_of::<T>());
+    items.map(bytemuck::pod_read_unaligned).collect()
+}
+
 struct Buffer<T>(PhantomData<fn(T)>);
 
 impl<T: Pod> Codec for Buffer<T> {
@@ -235,10 +241,7 @@ impl<T: Pod> Codec for Buffer<T> {
 
     unsafe fn decode(&self, bytes: &[u8], room: *mut u8) -> Result<(), Cause> {
         // SAFETY: it is room for a `Vec<T>`.
-        unsafe {
-            room.cast::<Vec<T>>()
-                .write(bytemuck::pod_collect_to_vec(bytes))
-        };
+        unsafe { room.cast::<Vec<T>>().write(to_items(bytes)) };
         Ok(())
     }
 
@@ -272,7 +275,7 @@ impl<T: ddq_ops::buffer::Element> Codec for Standard<T> {
     }
 
     unsafe fn decode(&self, bytes: &[u8], room: *mut u8) -> Result<(), Cause> {
-        let items: Vec<T> = bytemuck::pod_collect_to_vec(bytes);
+        let items: Vec<T> = to_items(bytes);
         // SAFETY: it is room for a `Buffer<T>`.
         unsafe { room.cast::<ddq_ops::Buffer<T>>().write(items.into()) };
         Ok(())

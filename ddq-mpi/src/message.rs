@@ -1,9 +1,11 @@
 //! What ranks say to one another, apart from the values on channels.
 
+use std::ops::Range;
+
 use ddq_core::raw::{Origin, Problem};
 use ddq_core::{Error, ErrorKind};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::job::Rank;
 
@@ -31,26 +33,59 @@ pub(crate) enum Message {
     Fail(Failure),
 }
 
-pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(message).expect("a message can be encoded")
-}
+impl Message {
+    fn payload(&mut self) -> Option<&mut Payload> {
+        match self {
+            Self::Request(Request { payload, .. }) | Self::Reply(_, Ok(Fired { payload, .. })) => {
+                Some(payload)
+            }
+            _ => None,
+        }
+    }
 
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
-    postcard::from_bytes(bytes).expect("ranks agree on their program")
-}
+    /// Its payload, which so need not be copied, then the rest, and then the payload's length.
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        let Payload(mut bytes) = self.payload().map(std::mem::take).unwrap_or_default();
+        let length = bytes.len();
+        bytes = postcard::to_extend(&self, bytes).expect("a message can be encoded");
+        bytes.extend(length.to_ne_bytes());
+        bytes
+    }
 
-/// Bytes that serde copies whole.
-pub(crate) struct Bytes(pub Vec<u8>);
-
-impl Serialize for Bytes {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
+    pub fn from_bytes(mut bytes: Vec<u8>) -> Self {
+        let length = usize::from_ne_bytes(*bytes.last_chunk().expect("a message ends so"));
+        let mut message: Self = decode(&bytes[length..]);
+        if let Some(payload) = message.payload() {
+            bytes.truncate(length);
+            *payload = Payload(bytes);
+        }
+        message
     }
 }
 
-impl<'de> Deserialize<'de> for Bytes {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&[u8]>::deserialize(deserializer).map(|bytes| Self(bytes.to_vec()))
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
+    postcard::from_bytes(bytes).expect("ranks agree on their program")
+}
+
+/// The bytes of the values in a request or a reply, one after another.
+#[derive(Default)]
+pub(crate) struct Payload(Vec<u8>);
+
+/// Where a value is in a [`Payload`].
+pub(crate) type Span = Range<usize>;
+
+impl Payload {
+    pub fn push(&mut self, value: &[u8]) -> Span {
+        /// Room for the rest of a usual message.
+        const SPARE: usize = 128;
+        let start = self.0.len();
+        self.0.reserve(value.len() + SPARE);
+        self.0.extend_from_slice(value);
+        start..self.0.len()
+    }
+
+    pub fn get(&self, span: &Span) -> &[u8] {
+        &self.0[span.clone()]
     }
 }
 
@@ -65,6 +100,8 @@ pub(crate) struct Request {
     pub act: Act,
     /// By port.
     pub arguments: Vec<Argument>,
+    #[serde(skip)]
+    pub payload: Payload,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -79,7 +116,7 @@ pub(crate) enum Act {
 pub(crate) enum Argument {
     /// The port has no value, or one that the other rank has.
     None,
-    Value(Bytes),
+    Value(Span),
     /// It has the place of this other port.
     Same(usize),
 }
@@ -90,7 +127,9 @@ pub(crate) struct Fired {
     pub outcome: u64,
     pub holds: bool,
     /// By output, the value if it is new or changed.
-    pub values: Vec<Option<Bytes>>,
+    pub values: Vec<Option<Span>>,
+    #[serde(skip)]
+    pub payload: Payload,
 }
 
 /// What the judge has decided.
@@ -184,6 +223,14 @@ impl Failure {
             kind: (KINDS.iter().position(|&kind| kind == error.kind())).unwrap_or(0),
             problems: problems.collect(),
         }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).expect("a failure can be encoded")
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        decode(bytes)
     }
 }
 

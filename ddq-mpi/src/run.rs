@@ -10,7 +10,7 @@ use ddq_core::{Error, ErrorKind, Options};
 
 use crate::job::{self, Job, Rank};
 use crate::judge::Judge;
-use crate::message::{Failure, decode, encode};
+use crate::message::Failure;
 use crate::plan::Plan;
 use crate::station::Station;
 
@@ -157,12 +157,12 @@ impl Run<'_> {
     fn agree(&self, own: Option<Error>) -> Result<(), Error> {
         let failure = own
             .as_ref()
-            .map(|error| encode(&Failure::new(error, self.job.rank)));
+            .map(|error| Failure::new(error, self.job.rank).to_bytes());
         let Some((rank, failure)) = self.first_of(failure.as_deref()) else {
             return Ok(());
         };
         let original = own.filter(|_| rank == 0 && self.job.rank == 0);
-        Err(original.unwrap_or_else(|| decode::<Failure>(&failure).into()))
+        Err(original.unwrap_or_else(|| Failure::from_bytes(&failure).into()))
     }
 
     /// The lowest rank that has bytes, and those.

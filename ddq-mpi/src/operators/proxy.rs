@@ -10,7 +10,7 @@ use ddq_core::raw::{
 };
 
 use super::fires_by_trips;
-use crate::message::{Act, Argument, Bytes, Fired, Message, Request};
+use crate::message::{Act, Argument, Fired, Message, Payload, Request};
 use crate::plan::{Away, Code, Way};
 use crate::station::{State, Station};
 use crate::stored::Stored;
@@ -47,8 +47,9 @@ impl Drop for Instance {
                 instance: self.number,
                 act: Act::Retire,
                 arguments: Vec::new(),
+                payload: Payload::default(),
             };
-            station.lock().post.tell(rank, &Message::Request(request));
+            station.lock().post.tell(rank, Message::Request(request));
         }
     }
 }
@@ -86,6 +87,7 @@ impl Proxy {
         &self,
         ports: &[*mut u8],
         has_inputs: bool,
+        payload: &mut Payload,
     ) -> Result<Vec<Argument>, Cause> {
         let all = &self.away.ports;
         // The value of a port that works in place is at its input, which an emission does not have.
@@ -112,9 +114,7 @@ impl Proxy {
             Ok(match (self.away.inputs..all.len()).find(is_same) {
                 Some(other) if other != port => Argument::Same(other),
                 // SAFETY: the port has a value of this kind.
-                _ => Argument::Value(Bytes(
-                    unsafe { own.kind().encode(place(port)) }?.into_owned(),
-                )),
+                _ => Argument::Value(payload.push(&unsafe { own.kind().encode(place(port)) }?)),
             })
         };
         (0..all.len()).map(argument).collect()
@@ -145,8 +145,8 @@ unsafe fn complete(
         let fired = reply?;
         let decoded = outputs()
             .zip(&fired.values)
-            .filter_map(|((port, &room), bytes)| {
-                let value = port.kind().store(&bytes.as_ref()?.0);
+            .filter_map(|((port, &room), span)| {
+                let value = port.kind().store(fired.payload.get(span.as_ref()?));
                 Some(value.map(|value| (port, room, value)))
             });
         for (port, room, value) in decoded.collect::<Result<Vec<_>, _>>()? {
@@ -211,17 +211,19 @@ impl Remote for Proxy {
             let instance = away
                 .keeps_state()
                 .then(|| &*trip.state().cast::<Instance>());
-            let arguments =
-                match self.arguments(trip.ports(), instance.is_some_and(|it| it.has_inputs)) {
-                    Ok(arguments) => arguments,
-                    Err(cause) => return self.station.fail_trip(trip, cause),
-                };
+            let (has_inputs, mut payload) =
+                (instance.is_some_and(|it| it.has_inputs), Payload::default());
+            let arguments = match self.arguments(trip.ports(), has_inputs, &mut payload) {
+                Ok(arguments) => arguments,
+                Err(cause) => return self.station.fail_trip(trip, cause),
+            };
             let request = Request {
                 operator: away.id,
                 ticket,
                 instance: instance.map_or(0, |it| it.number),
                 act: if trip.emits() { Act::Emit } else { Act::Fire },
                 arguments,
+                payload,
             };
             let ask = |state: &mut State, trip| {
                 (state.requests).ask(&mut state.post, self.away.rank, request, trip)

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use ddq_core::raw::{
     Access, Cause, Input, Kernel, Outcome, Placement, Remote, Signature, Trip, ValueType, catch,
@@ -13,7 +12,7 @@ use ddq_core::{Context, Error};
 
 use super::fires_by_trips;
 use crate::job::Rank;
-use crate::message::{Act, Argument, Bytes, Fired, Request, on_rank};
+use crate::message::{Act, Argument, Fired, Payload, Request, on_rank};
 use crate::plan::{Away, Port, Way};
 use crate::station::{State, Station};
 use crate::stored::Stored;
@@ -61,21 +60,19 @@ impl Serve {
         let Some((from, request)) = self.station.lock().requests.next(self.away.id) else {
             return Outcome::DONE;
         };
-        let key = (from, request.instance);
+        let (key, ticket) = ((from, request.instance), request.ticket);
         if request.act == Act::Retire {
             drop(instances.remove(&key));
             return Outcome::OK;
         }
-        self.station.serving.fetch_add(1, Relaxed);
         let fired = catch(|| {
             if !instances.contains_key(&key) {
                 instances.extend(Stored::first_state(&*self.kernel).map(|state| (key, state)));
             }
             let state = instances.get(&key).map_or(null_mut(), Stored::place);
             // SAFETY: the state is the kernel's, and the proxy made the request for these ports.
-            unsafe { self.fire_copies(state, &request, constants, context) }
+            unsafe { self.fire_copies(state, request, constants, context) }
         });
-        self.station.serving.fetch_sub(1, Relaxed);
         let reply = match fired.flatten().map_err(|cause| cause.downcast::<Error>()) {
             Ok(fired) => Ok(fired),
             // That of a call names its operator already.
@@ -86,7 +83,9 @@ impl Serve {
             Err(Err(cause)) => Err(on_rank(&with_sources(&cause), self.station.rank)),
         };
         self.station.change(Placement::Pool, |state| {
-            (state.requests).reply(&mut state.post, from, request.ticket, reply)
+            (state.requests).reply(&mut state.post, from, ticket, reply);
+            // The next request may have come while this thread had the core.
+            self.station.catch_up(state, |_| false);
         });
         Outcome::OK
     }
@@ -94,7 +93,7 @@ impl Serve {
     unsafe fn fire_copies(
         &self,
         state: *mut u8,
-        request: &Request,
+        request: Request,
         constants: &[*mut u8],
         context: &mut Context,
     ) -> Result<Fired, Cause> {
@@ -103,11 +102,14 @@ impl Serve {
         for (index, (port, argument)) in away.ports.iter().zip(&request.arguments).enumerate() {
             copies.push(match argument {
                 // SAFETY: the proxy encoded it with the same kind.
-                Argument::Value(bytes) => Some(unsafe { port.kind().store(&bytes.0) }?),
+                Argument::Value(span) => {
+                    Some(unsafe { port.kind().store(request.payload.get(span)) }?)
+                }
                 Argument::None if index >= away.inputs => Some(Stored::room(port.ty)),
                 _ => None,
             });
         }
+        drop(request.payload);
         let mut constants = constants.iter();
         let place = |(index, argument): (usize, &Argument)| match (away.ports[index].way, argument)
         {
@@ -142,14 +144,18 @@ impl Serve {
             if outcome.failed() {
                 return Err(context.take_cause());
             }
-            let encode = |(port, place): (&Port, *mut u8)| {
-                Ok::<_, Cause>(Bytes(port.kind().encode(place)?.into_owned()))
+            let mut payload = Payload::default();
+            let mut encode = |(port, place): (&Port, *mut u8)| {
+                (port.kind().encode(place)).map(|bytes| payload.push(&bytes))
             };
             Ok(Fired {
                 outcome: outcome.to_bits(),
                 holds: away.signature.emits_at_end && kernel.holds(state),
-                values: (written.into_iter().map(|it| it.map(encode).transpose()))
-                    .collect::<Result<_, _>>()?,
+                values: (written
+                    .into_iter()
+                    .map(|it| it.map(&mut encode).transpose()))
+                .collect::<Result<_, _>>()?,
+                payload,
             })
         }
     }

@@ -157,7 +157,7 @@ impl Outlet {
     }
 
     pub fn close(&mut self, post: &mut Post, trip: Returned) {
-        post.tell(self.channel.to, &Message::Close(self.id));
+        post.tell(self.channel.to, Message::Close(self.id));
         post.release(Some(trip));
     }
 
@@ -231,7 +231,7 @@ impl Inlet {
     pub fn make_room(&mut self, post: &mut Post) {
         if self.taken >= WINDOW / 2 && !self.is_closed {
             let credit = Message::Credit(self.id, std::mem::take(&mut self.taken));
-            post.tell(self.channel.from, &credit);
+            post.tell(self.channel.from, credit);
         }
     }
 
@@ -309,7 +309,7 @@ impl Inlet {
     /// Its readers have retired.
     pub fn cancel(&mut self, post: &mut Post) {
         if !self.is_closed {
-            post.tell(self.channel.from, &Message::Cancel(self.id));
+            post.tell(self.channel.from, Message::Cancel(self.id));
         }
         self.inbox.clear();
         self.close(post);

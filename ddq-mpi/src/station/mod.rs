@@ -10,7 +10,7 @@ mod post;
 mod requests;
 mod wave;
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ use requests::Requests;
 use wave::Waves;
 
 use crate::job::{Rank, children, parent};
-use crate::message::{ChannelId, Failure, Message, Order, decode};
+use crate::message::{ChannelId, Failure, Message, Order};
 use crate::pace::{Core, LONGEST_NAP, SHARED_NAP};
 use crate::wire::Address;
 
@@ -33,9 +33,6 @@ pub(crate) struct Station {
     state: Mutex<State>,
     /// The first error that this rank has heard of.
     error: OnceLock<Error>,
-
-    /// How many firings for other ranks are under way.
-    pub serving: AtomicU32,
     was_polled: AtomicBool,
 }
 
@@ -62,8 +59,6 @@ impl Station {
                 waves: Waves::default(),
             }),
             error: OnceLock::new(),
-
-            serving: AtomicU32::new(0),
             was_polled: AtomicBool::new(false),
         })
     }
@@ -161,7 +156,7 @@ impl Station {
         if self.error.set(error).is_ok() {
             let neighbours = children(self.rank, post.count).chain(parent(self.rank));
             for rank in neighbours.filter(|&rank| rank != from) {
-                post.tell(rank, &Message::Fail(failure.clone()));
+                post.tell(rank, Message::Fail(failure.clone()));
             }
         }
     }
@@ -169,12 +164,7 @@ impl Station {
     /// What the scheduler's first thread does when it has no job.
     pub fn while_idle(&self) -> Idle {
         self.was_polled.store(true, Relaxed);
-        let core = if self.serving.load(Relaxed) > 0 {
-            Core::Shared
-        } else {
-            Core::Idle
-        };
-        match self.poll(core, Placement::Pool) {
+        match self.poll(Core::Idle, Placement::Pool) {
             (Some(returned), _) => Idle::Complete(returned),
             (None, nap) => Idle::Nap(nap),
         }
@@ -209,10 +199,16 @@ impl Station {
         let State {
             post,
             transferring,
+            requests,
             waves,
             ..
         } = &mut *state;
         let is_transferring = post.wire.is_busy() || !transferring.is_empty();
+        let core = if requests.is_serving() {
+            Core::Shared
+        } else {
+            core
+        };
         let nap = post.lull.nap(core, is_transferring);
         waves.consider(post, core == Core::Idle && !nap.is_zero());
         (self.unlock(state, usual), nap)
@@ -239,7 +235,7 @@ impl Station {
             inlet.receive(post, envelope);
             return true;
         }
-        let message: Message = decode(&state.post.wire.read(envelope));
+        let message = Message::from_bytes(state.post.wire.read(envelope));
         if !post::is_of_wave(&message) {
             state.post.count_received();
         }
@@ -299,12 +295,12 @@ impl State {
             }
         }
         (self.outlets.all()).for_each(|outlet| outlet.count_wave(&mut self.post));
-        self.post.tell_children(&Message::Probe(orders));
+        self.post.tell_children(|| Message::Probe(orders.clone()));
         self.waves.begin(&self.post);
     }
 
     pub fn finish(&mut self) {
-        self.post.tell_children(&Message::Finish);
+        self.post.tell_children(|| Message::Finish);
         self.requests.dismiss(&mut self.post, None);
         self.waves.finish(&mut self.post);
     }

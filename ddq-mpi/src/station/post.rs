@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ddq_core::raw::{Placement, Returned};
 
 use crate::job::{Job, Rank, children};
-use crate::message::{Message, encode};
+use crate::message::Message;
 use crate::pace::Lull;
 use crate::wire::{Address, Envelope, Wire};
 
@@ -58,12 +58,12 @@ impl Post {
         }
     }
 
-    pub fn tell(&mut self, rank: Rank, message: &Message) {
+    pub fn tell(&mut self, rank: Rank, message: Message) {
         if self.is_closed {
             return;
         }
-        let body = encode(message);
-        if !is_of_wave(message) {
+        let (is_of_wave, body) = (is_of_wave(&message), message.into_bytes());
+        if !is_of_wave {
             self.count_sent(body.len());
         }
         self.wire.send(rank, Address::Message, body);
@@ -93,8 +93,8 @@ impl Post {
         }
     }
 
-    pub(super) fn tell_children(&mut self, message: &Message) {
-        children(self.rank, self.count).for_each(|child| self.tell(child, message));
+    pub(super) fn tell_children(&mut self, message: impl Fn() -> Message) {
+        children(self.rank, self.count).for_each(|child| self.tell(child, message()));
     }
 
     pub(super) fn count_sent(&mut self, length: usize) {

@@ -6,7 +6,7 @@ use ddq_core::raw::{Placement, Returned};
 
 use super::post::{Post, Ready};
 use crate::job::Rank;
-use crate::message::{Argument, AwayId, Fired, Message, Request};
+use crate::message::{Act, Argument, AwayId, Fired, Message, Request};
 
 #[derive(Default)]
 pub(crate) struct Requests {
@@ -19,6 +19,8 @@ pub(crate) struct Requests {
     asked: HashMap<u64, (Returned, bool)>,
     replies: HashMap<u64, Result<Fired, String>>,
     servers: HashMap<AwayId, Servers>,
+    /// How many requests have been accepted here and not answered.
+    unanswered: usize,
 }
 
 /// The operators that fire one operator here, for any rank.
@@ -50,7 +52,7 @@ impl Requests {
         }
         let values = (request.arguments.iter()).filter(|it| matches!(it, Argument::Value(_)));
         post.values += values.count() as u64;
-        post.tell(rank, &Message::Request(request));
+        post.tell(rank, Message::Request(request));
     }
 
     fn spread(&mut self, post: &mut Post) {
@@ -73,9 +75,15 @@ impl Requests {
     }
 
     pub(super) fn accept(&mut self, post: &mut Post, from: Rank, request: Request) {
+        self.unanswered += usize::from(request.act != Act::Retire);
         let servers = self.servers.entry(request.operator).or_default();
         servers.queue.push_back((from, request));
         servers.settle(post);
+    }
+
+    /// Whether a server is firing, or needs a core to do so.
+    pub(super) fn is_serving(&self) -> bool {
+        self.unanswered > 0
     }
 
     /// A server is free. It fires on threads of this kind.
@@ -93,11 +101,12 @@ impl Requests {
     }
 
     pub fn reply(&mut self, post: &mut Post, to: Rank, ticket: u64, reply: Result<Fired, String>) {
+        self.unanswered -= 1;
         if to == post.rank {
             return self.end(post, to, ticket, reply);
         }
         post.values += reply.iter().flat_map(|it| &it.values).flatten().count() as u64;
-        post.tell(to, &Message::Reply(ticket, reply));
+        post.tell(to, Message::Reply(ticket, reply));
     }
 
     pub(super) fn end(

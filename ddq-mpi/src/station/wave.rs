@@ -64,7 +64,7 @@ impl Waves {
         if self.awaited == 0 {
             let reports = std::mem::take(&mut self.reports);
             match parent(post.rank) {
-                Some(parent) => post.tell(parent, &Message::Reports(reports)),
+                Some(parent) => post.tell(parent, Message::Reports(reports)),
                 None => _ = self.judge.as_ref().map(|judge| judge.send(reports)),
             }
         }
