@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::graph::check::{Checked, check};
 use crate::graph::draft::Draft;
-use crate::graph::optimize::{Notes, optimize};
+use crate::graph::optimize::{Notes, optimize, optimize_for_ranks};
 use crate::graph::survey::{Edit, Survey};
 use crate::observe::analysis::{Analysis, Machine};
 use crate::observe::{Diagram, Progress, Session, Sketch};
@@ -53,6 +53,11 @@ impl Program {
             has_passes: false,
             ..self
         }
+    }
+
+    /// The program after those passes that can come before it is divided, if they change it.
+    pub fn optimized_for_ranks(&self) -> Option<Self> {
+        optimize_for_ranks(&self.graphs).map(Self::of)
     }
 
     /// By object, whether its writers may get further ahead of its readers than its depth.

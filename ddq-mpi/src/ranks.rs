@@ -225,9 +225,9 @@ impl Ranks {
         };
         let cannot_run = |rank| refusal(format!("rank {rank} cannot run the script"));
         let program = task.program.ok_or_else(|| cannot_run(job.rank as usize));
-        let gathered = program.clone().and_then(|it| plan::gathered(it, setting));
-        let plan = (gathered.as_ref().map_err(Error::clone))
-            .and_then(|gathered| Plan::new(gathered.as_ref().map_or(program, Ok)?, setting));
+        let rewritten = program.clone().and_then(|it| plan::rewritten(it, setting));
+        let plan = (rewritten.as_ref().map_err(Error::clone))
+            .and_then(|rewritten| Plan::new(rewritten.as_ref().map_or(program, Ok)?, setting));
         let run = plan.as_ref().map_err(Error::clone).and_then(|plan| {
             // SAFETY: a station is silent until its run, which closes its wire.
             let station = Station::new(unsafe { Post::new(job) });

@@ -212,7 +212,7 @@ impl Outcome {
     const FLAGS: usize = 3;
     /// It ends the run. [`Context::fail`] says why.
     pub const FAILED: Self = Self(4);
-    /// It has changed nothing, since it would have had to wait. Only an [attempt](Remote::attempts)
+    /// It has changed nothing, since it would have had to wait. Only an operator that [is polled](Remote::is_polled)
     /// may say so. It has the bits of a failure, so that a batch stops there and does not count it.
     pub const WOULD_WAIT: Self = Self(Self::FAILED.0 | Self::KEEP.0 | Self::SKIP_ALL.0);
 

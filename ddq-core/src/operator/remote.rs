@@ -16,7 +16,7 @@ pub trait Remote {
     /// Whether `fire` is to be tried first, on any thread. Only a firing that says
     /// [`Outcome::WOULD_WAIT`] then becomes a trip, and the others can be batched and swept.
     /// It is for the stream graph of a whole run, and for a kernel that takes no input.
-    fn attempts(&self) -> bool {
+    fn is_polled(&self) -> bool {
         false
     }
 

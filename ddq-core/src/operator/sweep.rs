@@ -210,13 +210,13 @@ impl Turn<'_> {
         }
     }
 
-    /// The same for a kernel that attempts its firings. Returns whether it would have had to wait,
+    /// The same for a kernel that is polled. Returns whether it would have had to wait,
     /// which counts for nothing. One that has a value to pass on then halts the sweep.
     ///
     /// # Safety
     /// As for [`step`](Self::step).
     #[inline]
-    pub(crate) unsafe fn attempt(
+    pub(crate) unsafe fn poll(
         &mut self,
         index: usize,
         kernel: &dyn Kernel,

@@ -135,7 +135,7 @@ unsafe impl Kernel for Receive {
 }
 
 impl Remote for Receive {
-    fn attempts(&self) -> bool {
+    fn is_polled(&self) -> bool {
         true
     }
 

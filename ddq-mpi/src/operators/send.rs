@@ -149,7 +149,7 @@ unsafe impl Kernel for Send {
 }
 
 impl Remote for Send {
-    fn attempts(&self) -> bool {
+    fn is_polled(&self) -> bool {
         self.flow != Flow::Lockstep
     }
 

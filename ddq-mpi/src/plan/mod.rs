@@ -63,13 +63,18 @@ pub(crate) struct Setting<'a> {
     pub kind_of: Kinds<'a>,
 }
 
-/// The program with its many-writer objects divided, if it has any. The plan is made from that.
-pub(crate) fn gathered(program: &Program, setting: Setting) -> Result<Option<Program>, Error> {
-    let (graphs, mut faults) = (program.survey(), Vec::new());
+/// The program from which the plan is made, if that differs: optimised, and with its many-writer
+/// objects divided.
+pub(crate) fn rewritten(program: &Program, setting: Setting) -> Result<Option<Program>, Error> {
+    let optimized = setting.is_optimized.then(|| program.optimized_for_ranks());
+    let optimized = optimized.flatten();
+    let (graphs, mut faults) = (optimized.as_ref().unwrap_or(program).survey(), Vec::new());
     let ranks = place::ranks(&graphs, setting.count, setting.scatter, &mut faults);
     refuse(faults)?;
-    let main = gather::gather(graphs[0], &ranks[0], &|ty| (setting.kind_of)(ty).is_some());
-    (main.map(|main| Program::assemble(main, |index| graphs[index].edit()))).transpose()
+    match gather::gather(graphs[0], &ranks[0], &|ty| (setting.kind_of)(ty).is_some()) {
+        Some(main) => Program::assemble(main, |index| graphs[index].edit()).map(Some),
+        None => Ok(optimized),
+    }
 }
 
 impl<'a> Plan<'a> {

@@ -3,11 +3,11 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use ddq_core::{Flow, ddq_op};
+use ddq_core::{Context, ErrorKind, Flow, Options, ddq_op};
 use ddq_script::Loader;
 use ddq_trials::ranks::sum;
 
-use crate::launch::{FOUR, TWO, TWO_OVER_TCP, on_ranks, one_thread, printed};
+use crate::launch::{FOUR, TWO, TWO_OVER_TCP, load, on_ranks, one_thread, printed};
 use crate::values::prints;
 
 static TICKS: AtomicU64 = AtomicU64::new(0);
@@ -38,6 +38,140 @@ fn small_items_travel_in_chunks() {
         );
         prints(ranks, &text, "4999950000\n");
         assert!(ranks.traffic().messages < 10_000, "{:?}", ranks.traffic());
+    });
+}
+
+/// From no bytes to more than a chunk holds and than follows a header.
+fn length_of(index: i32) -> usize {
+    [3, 0, 40, 1, 497, 500, 9, 1024, 1025, 2, 5000][index as usize / 7 % 11]
+}
+
+#[ddq_op(pure)]
+fn buffer(index: i32) -> Vec<i64> {
+    vec![index.into(); length_of(index)]
+}
+
+#[ddq_op(pure)]
+fn texts(index: i32) -> Vec<String> {
+    vec![index.to_string(); length_of(index)]
+}
+
+/// Gives 1 for each pair, having checked that it is the next.
+#[ddq_op]
+fn in_order(numbers: &Vec<i64>, names: &Vec<String>, #[state] index: &mut i32) -> i32 {
+    assert_eq!((numbers, names), (&buffer(*index), &texts(*index)));
+    *index += 1;
+    1
+}
+
+#[test]
+fn short_and_long_values_keep_their_order() {
+    on_ranks(&[TWO, TWO_OVER_TCP], |ranks| {
+        let text = format!(
+            "count = load_op(std/int/range)  count.rank = 1  [i] < count < [0 1000]
+            buffer = load_op(channels/buffer)  buffer.rank = 1  [numbers] < buffer < [i]
+            texts = load_op(channels/texts)  texts.rank = 1  [names] < texts < [i]
+            [sum] < load_op(channels/total) < [one] < load_op(channels/in_order) < [numbers names]
+            {PRINT_SUM}"
+        );
+        prints(ranks, &text, "1000\n");
+    });
+}
+
+/// Its length changes at times, and it counts its crossings.
+#[ddq_op]
+fn ball(ball: Vec<i64>, fails_at: i64) -> Result<Vec<i64>, String> {
+    match ball[0] + 1 {
+        count if count == fails_at => Err(format!("dropped at {count}")),
+        count => Ok(vec![count; 1 + length_of(count as i32 / 16)]),
+    }
+}
+
+#[ddq_op]
+fn goes_on(ball: &Vec<i64>, crossings: i64) -> (bool, i64) {
+    assert!(ball.iter().all(|&count| count == ball[0]));
+    (ball[0] < crossings, ball[0])
+}
+
+/// So many rounds are swept, and each long value interrupts that.
+#[test]
+fn a_long_loop_across_ranks_ends_or_fails_as_in_one_process() {
+    on_ranks(&[TWO, TWO_OVER_TCP], |ranks| {
+        for (threads, fails_at) in [(1, 0), (2, 0), (1, 1401), (2, 1402)] {
+            let text = format!(
+                "near = load_op(channels/ball)  far = load_op(channels/ball)  far.rank = 1
+                start = load_op(channels/buffer)  start.rank = 1  [x] < start < [0]
+                [more count] < load_op(channels/goes_on) < [x 3000]
+                [x] < far < [y {fails_at}]  [y] < near < [again {fails_at}]
+                [again] < load_op(std/filter) < [more x]
+                [sum] < load_op(std/last) < [count]  {PRINT_SUM}"
+            );
+            let (script, mut ended) = (load(&text), Ok(()));
+            let text = printed(|| ended = ranks.run(&script, &Options::new().threads(threads)));
+            match ended {
+                Ok(()) => assert_eq!(fails_at, 0),
+                Err(error) => assert!(
+                    error
+                        .to_string()
+                        .contains(&format!("dropped at {fails_at}"))
+                ),
+            }
+            let prints = ranks.rank() == 0 && fails_at == 0;
+            assert_eq!(text, if prints { "3000\n" } else { "" });
+        }
+    });
+}
+
+#[ddq_op(pure)]
+fn repeated(x: i32) -> impl Iterator<Item = i32> {
+    std::iter::repeat_n(x, 100_000)
+}
+
+#[test]
+fn a_deadlock_is_found_behind_operators_that_have_run_ahead() {
+    on_ranks(&[TWO], |ranks| {
+        let text = "
+            count = load_op(std/int/range)  count.rank = 1
+            repeat = load_op(channels/repeated)  repeat.rank = 1
+            [x] < load_op(std/int/copy) < [w] < repeat < [i] < count < [0 100000]
+            load_op(std/int/print) < [y] < load_op(std/int/mul) < [x end]
+            [end] < load_op(std/last) < [x]";
+        let script = Loader::new()
+            .lenient()
+            .load_text("stuck.ddq", text)
+            .unwrap();
+        let options = one_thread().timeout(Duration::from_secs(60));
+        let error = ranks.run(&script, &options).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Deadlock, "{error}");
+        assert!(
+            error
+                .to_string()
+                .contains("`std/int/mul` waits for a value in `end`"),
+            "{error}"
+        );
+    });
+}
+
+#[ddq_op(pure)]
+fn halves(block: String) -> impl Iterator<Item = String> {
+    let rank = std::env::var("OMPI_COMM_WORLD_RANK").unwrap();
+    std::iter::repeat_n(format!("{block} on rank {rank}"), 2)
+}
+
+#[ddq_op(split = halves)]
+fn two_lines(context: &Context) -> impl Iterator<Item = String> + use<> {
+    match context.wants_blocks() {
+        true => vec!["from a block".to_owned()].into_iter(),
+        false => vec!["by itself".to_owned(); 2].into_iter(),
+    }
+}
+
+#[test]
+fn a_source_gives_blocks_and_those_are_taken_apart_on_its_rank() {
+    on_ranks(&[TWO], |ranks| {
+        let text =
+            "f = load_op(channels/two_lines)  f.rank = 1  load_op(std/str/print) < [line] < f";
+        prints(ranks, text, &"from a block on rank 1\n".repeat(2));
     });
 }
 

@@ -28,6 +28,8 @@ impl Draft {
                 .flatten()
                 .unwrap_or(NodeId::GONE);
         }
+        let renumbered = |&(node, rank): &(NodeId, u32)| Some((numbers[node.index()]?, rank));
+        self.ranks = self.ranks.iter().filter_map(renumbered).collect();
     }
 
     /// Makes every use of each object one of its replacement.

@@ -47,8 +47,17 @@ pub(crate) fn optimize(original: &[Checked], notes: &mut Notes) -> Option<Vec<Ch
     {
         return None;
     }
+    apply(&PASSES, original, notes)
+}
+
+/// The same by the one pass that leaves all work on its rank, and has no other values cross.
+pub(crate) fn optimize_for_ranks(original: &[Checked]) -> Option<Vec<Checked>> {
+    apply(&[split::run], original, &mut Notes::default())
+}
+
+fn apply(passes: &[Pass], original: &[Checked], notes: &mut Notes) -> Option<Vec<Checked>> {
     let mut latest: Option<Vec<Checked>> = None;
-    for pass in PASSES {
+    for pass in passes {
         let graphs = latest.as_deref().unwrap_or(original);
         let mut rewrite = Rewrite {
             drafts: graphs.iter().map(|graph| graph.draft.clone()).collect(),

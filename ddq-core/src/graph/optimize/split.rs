@@ -58,7 +58,10 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
             after: &[],
             ..ports
         };
-        edited.node(edited.operators.len() as u32 - 1, ports, origin.clone());
+        let apart = edited.node(edited.operators.len() as u32 - 1, ports, origin.clone());
+        if let Some(&(_, rank)) = draft.ranks.iter().find(|it| it.0 == node) {
+            edited.set_rank([source, apart].into_iter(), rank);
+        }
         gone[node.index()] = true;
         notes.add(
             graph,

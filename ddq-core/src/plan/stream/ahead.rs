@@ -71,7 +71,7 @@ fn freedom(plan: &Plan, graph: &Checked, id: NodeId, drained: bool) -> Freedom {
     // Inputs that a batch has claimed and not used are lost, and a result's last value must not be.
     let may_lose_result = signature.can_finish
         && (plan.reads_of(id).iter()).any(|read| read.moves && plan.object(read.object).result);
-    let is_trip = node.remote().is_some() && !node.attempts;
+    let is_trip = node.remote().is_some() && !node.is_polled;
     let keeps_state = signature.stateful || signature.emits_at_end || signature.foreign;
     let spreads = ahead
         && conduct.contained

@@ -177,12 +177,12 @@ impl Node {
                 }
             }
         };
-        let attempts =
-            matches!(&body, Body::Kernel(it) if it.remote().is_some_and(|it| it.attempts()));
+        let is_polled =
+            matches!(&body, Body::Kernel(it) if it.remote().is_some_and(|it| it.is_polled()));
         Self {
             signature,
             body,
-            attempts,
+            is_polled,
             reads,
             writes,
             inputs: ports.inputs.len() as u32,

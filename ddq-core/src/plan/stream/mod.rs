@@ -62,7 +62,7 @@ pub(crate) struct Node {
     pub(crate) ordered: bool,
     pub(crate) once: bool,
     /// It is remote, but a firing becomes a trip only if it cannot be done at once.
-    pub(crate) attempts: bool,
+    pub(crate) is_polled: bool,
     /// It is a generator on constants, and retires when it runs out.
     pub(crate) one_set: bool,
     /// It is a sink, writes a result or a resource, or is in a loop, which is abandoned as a whole.

@@ -283,7 +283,7 @@ fn can_sweep(plan: &Plan, id: NodeId) -> bool {
         !(twice || special || aliased) && (object.ty.copy || write.fill == Fill::Reuse || !occupied)
     };
     !(node.once || node.freedom.chunked)
-        && (node.attempts || !node.signature.placement.waits())
+        && (node.is_polled || !node.signature.placement.waits())
         && node.kernel().is_some()
         && plan.draft.part_of(id).is_none()
         && writes.len() <= MAX_OUTPUTS

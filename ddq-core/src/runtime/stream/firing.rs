@@ -70,10 +70,10 @@ impl State {
                 .as_ref()
                 .map_or(std::ptr::null_mut(), |it| it.at(0)),
         );
-        task.is_attempt = node.attempts && !task.emits;
+        task.is_poll = node.is_polled && !task.emits;
         task.estimate = match state.pace.cost {
             // What was measured of it is mostly the waiting of its trips.
-            _ if task.is_attempt && task.room == 1 => Some(0),
+            _ if task.is_poll && task.room == 1 => Some(0),
             cost => (cost > 0 && !task.emits).then(|| cost * task.room as u64),
         };
         if let (Body::Pipeline(pipeline), Part::Whole, true) =

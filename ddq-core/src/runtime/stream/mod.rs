@@ -131,11 +131,11 @@ impl Frame {
                     None => return,
                 },
             };
-            let is_attempt = work.is_attempt();
+            let is_poll = work.is_poll();
             visit = match self.perform(worker, work) {
                 Some(work) => Visit::Finished(work),
                 // Other work has been left for this worker.
-                None if is_attempt => Visit::Other,
+                None if is_poll => Visit::Other,
                 None => return,
             }
         }
@@ -237,7 +237,7 @@ impl Frame {
             }
             Work::Task(mut task) => {
                 let result = task.run(plan, worker);
-                if task.is_attempt && task.outcome.is_none() && result.is_ok() {
+                if task.is_poll && task.outcome.is_none() && result.is_ok() {
                     self.suspend(worker, plan, task);
                     return None;
                 }
@@ -267,7 +267,7 @@ impl Frame {
             let plan = unsafe { frame.plan.as_ref() };
             outcome.inspect(|&outcome| task.complete(plan, outcome));
             task.sample.time = worker.run.now() - start;
-            task.close(plan, !task.is_attempt || worker.run.signal.is_ending());
+            task.close(plan, !task.is_poll || worker.run.signal.is_ending());
             worker.run.release(plan.claims(task.node));
             frame.drive(worker, Visit::Finished(Work::Task(task)));
         };

@@ -25,9 +25,9 @@ type Priority = (u32, Reverse<(NodeId, u64)>);
 pub(super) struct Ready {
     /// What any worker of the pool can take.
     work: BTreeMap<Priority, Work>,
-    /// These come before all else, since another process may be waiting. No offer is made for them:
-    /// the worker that leaves one here is making another attempt, and comes back after it.
-    attempts: Vec<Work>,
+    /// The tasks of polled nodes come before all else, since another process may be waiting. No offer is made for them:
+    /// the worker that leaves one here is doing another, and comes back after it.
+    polls: Vec<Work>,
     picks: u32,
     /// The next pick in turn is the first below this.
     turn: Priority,
@@ -71,8 +71,8 @@ impl Work {
         }
     }
 
-    pub(super) fn is_attempt(&self) -> bool {
-        matches!(self, Self::Task(task) if task.is_attempt)
+    pub(super) fn is_poll(&self) -> bool {
+        matches!(self, Self::Task(task) if task.is_poll)
     }
 
     /// Whether it is a call, a future or a trip, which a worker only begins.
@@ -80,7 +80,7 @@ impl Work {
         let Self::Task(task) = self else { return false };
         let node = plan.node(task.node);
         match &node.body {
-            _ if task.is_attempt => false,
+            _ if task.is_poll => false,
             Body::Kernel(kernel) => {
                 Suspended::is_needed(&**kernel, node.signature.placement, task.emits)
             }
@@ -127,7 +127,7 @@ impl Ready {
             }
             match work.placement(plan) {
                 Placement::Pool => drop(self.work.insert(work.priority(plan), work)),
-                _ if work.is_attempt() => self.attempts.push(work),
+                _ if work.is_poll() => self.polls.push(work),
                 _ => elsewhere.push(work),
             }
         }
@@ -144,7 +144,7 @@ impl Ready {
         let is_for_me =
             |work: &Work| worker.can_fire(work.placement(plan)) && !work.is_suspended(plan);
         let mut own = match elsewhere.iter().position(is_for_me) {
-            _ if !self.attempts.is_empty() => self.attempts.pop(),
+            _ if !self.polls.is_empty() => self.polls.pop(),
             _ if yields => None,
             Some(index) => Some(elsewhere.remove(index)),
             None if !worker.is_in_pool() => None,

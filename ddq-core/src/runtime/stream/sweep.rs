@@ -5,7 +5,7 @@
 //! sweep are collected. On the way [`leave`], the bits become queues again. A sweep retires nothing:
 //! it stops instead.
 //!
-//! A remote operator takes part while its attempts succeed. If only a value from outside the process
+//! A remote operator takes part while it can be polled with success. If only a value from outside the process
 //! could move the sweep on, a worker with nothing else to do polls for that a while.
 
 mod enter;

@@ -24,7 +24,7 @@ pub(super) struct Task {
     /// It is the node's last emission.
     pub(super) emits: bool,
     /// Any thread fires it, until a firing would have to wait.
-    pub(super) is_attempt: bool,
+    pub(super) is_poll: bool,
     /// How many sets of inputs the node had before those that are left here, and how many those are.
     pub(super) position: u64,
     pub(super) sets: usize,
@@ -151,7 +151,7 @@ impl Task {
         };
         // What it has written must not wait behind a firing that blocks.
         let is_wary = node.signature.placement == Placement::Blocking
-            && !(self.outputs.is_empty() || node.signature.writes_once || self.is_attempt);
+            && !(self.outputs.is_empty() || node.signature.writes_once || self.is_poll);
         loop {
             self.columns.clear();
             let sets = self.open_inputs(self.inputs.len());
@@ -167,7 +167,7 @@ impl Task {
             {
                 output.column = *column;
             }
-            if self.is_attempt && outcome == Outcome::WOULD_WAIT {
+            if self.is_poll && outcome == Outcome::WOULD_WAIT {
                 self.outcome = (self.sample.firings > 0).then_some(Outcome::OK);
                 return Ok(());
             } else if outcome.failed() {
@@ -285,10 +285,10 @@ impl Task {
     /// has not got to.
     pub(super) fn close(&mut self, plan: &Plan, stops: bool) {
         let is_spent = self.sets == 0 && !matches!(self.part, Part::Items(..));
-        // An attempt that left a rest would seem busy, though it may have nothing to emit for long.
+        // A polled source that left a rest would seem busy, though it may have nothing to emit for long.
         if stops
             || is_spent
-            || (self.is_attempt && self.inputs.is_empty())
+            || (self.is_poll && self.inputs.is_empty())
             || plan.node(self.node).peeks()
             || self.outcome.is_some_and(Outcome::done)
         {

@@ -286,7 +286,7 @@ impl State {
         // A value for another process leaves before anything else fires, so that both can work at once.
         let leaving = used().flat_map(|field| {
             (self.reads_on(plan, field.object, true))
-                .filter(|&(_, read)| plan.node(plan.reads[read].node).attempts)
+                .filter(|&(_, read)| plan.node(plan.reads[read].node).is_polled)
                 .map(|(bit, _)| bit << field.shift)
         });
         let leaving = leaving.fold(0, |all, bit| all | bit);
@@ -312,11 +312,11 @@ impl State {
                 kernel,
                 width: inputs + outputs,
                 outputs,
-                attempts: node.attempts,
+                is_polled: node.is_polled,
             });
             own.steps[index] =
                 self.step(plan, member.node, fields.map(|field| (field, lent(field))));
-            if !(node.attempts && inputs > 0) {
+            if !(node.is_polled && inputs > 0) {
                 own.steps[index].care |= leaving;
             }
             own.costs[index] = self.nodes[member.node.index()].pace.cost;

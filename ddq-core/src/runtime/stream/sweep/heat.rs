@@ -36,10 +36,10 @@ struct RegionHeat {
 }
 
 /// A task gains little in a loop, whose firings mostly follow one another, and nothing on one thread.
-/// What is measured of an attempt is mostly waiting.
+/// What is measured of a polled operator is mostly waiting.
 fn is_cheap(node: &Node, pace: &Pace, threads: usize) -> bool {
     let costly = COSTLY * if node.in_loop.is_some() { 5 } else { 1 };
-    node.attempts || (pace.cost > 0 && (pace.cost < costly || threads == 1))
+    node.is_polled || (pace.cost > 0 && (pace.cost < costly || threads == 1))
 }
 
 impl Heat {
@@ -65,7 +65,7 @@ impl Heat {
             (self.regions).resize(plan.regions().all.len(), RegionHeat::default());
         }
         self.regions[index].firings += 1;
-        let is_awaited = !plan.node(node).attempts;
+        let is_awaited = !plan.node(node).is_polled;
         self.regions[index].running += u32::from(is_awaited);
         is_awaited.then_some(index)
     }

@@ -10,10 +10,10 @@ pub(super) struct Call {
     /// How many ports it has, and how many of those are outputs.
     pub(super) width: usize,
     pub(super) outputs: usize,
-    pub(super) attempts: bool,
+    pub(super) is_polled: bool,
 }
 
-/// Returns whether an attempt would have had to wait. That one is not repeated while other steps
+/// Returns whether a polled step would have had to wait. That one is not repeated while other steps
 /// can fire, since it may cost more than all of those.
 pub(super) fn interpret(calls: &[Call], ports: &[*mut u8], sweep: &mut Sweep) -> bool {
     let mut waiting = 0_u32;
@@ -25,10 +25,10 @@ pub(super) fn interpret(calls: &[Call], ports: &[*mut u8], sweep: &mut Sweep) ->
             unsafe {
                 let (kernel, (own, rest)) = (&*call.kernel, ports.split_at_unchecked(call.width));
                 ports = rest;
-                if !call.attempts {
+                if !call.is_polled {
                     turn.step(step, kernel, own, call.outputs);
                 } else if waiting >> step & 1 == 0 {
-                    waiting |= u32::from(turn.attempt(step, kernel, own, call.outputs)) << step;
+                    waiting |= u32::from(turn.poll(step, kernel, own, call.outputs)) << step;
                 }
             }
         }
