@@ -11,7 +11,7 @@ use crate::operator::remote::Waiting;
 const MOST_LISTED: usize = 12;
 
 pub(crate) fn report(graph: &Checked, live: Vec<Waiting>) -> Problem {
-    let (draft, loops) = (&*graph.draft, Loops::new(graph));
+    let (draft, loops) = (&*graph.draft, graph.loops());
     let live: HashMap<_, _> = live.into_iter().map(|it| (it.node, it)).collect();
     let waits = loops.order.iter().filter_map(|&node| {
         let waiting = live.get(&node.index())?;

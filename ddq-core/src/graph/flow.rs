@@ -12,8 +12,8 @@ use super::rules::FirstValue;
 use crate::base::union_find::UnionFind;
 use crate::operator::signature::Access;
 
-pub(crate) struct Flow {
-    pub(crate) loops: Loops,
+pub(crate) struct Flow<'a> {
+    pub(crate) loops: &'a Loops,
     /// By loop, the reads from outside of what it writes, or 0 if it is never abandoned.
     pub(crate) exits: Vec<u32>,
     /// By object, the object whose stream it follows value for value.
@@ -74,12 +74,12 @@ impl Checked {
     }
 }
 
-impl Flow {
-    pub(crate) fn new(graph: &Checked) -> Self {
-        let loops = Loops::new(graph);
+impl<'a> Flow<'a> {
+    pub(crate) fn new(graph: &'a Checked) -> Self {
+        let loops = graph.loops();
         let mut flow = Self {
             exits: (0..loops.members.len())
-                .map(|index| count_exits(graph, &loops, index))
+                .map(|index| count_exits(graph, loops, index))
                 .collect(),
             clock: graph.draft.object_ids().collect(),
             is_sure: Vec::new(),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use crate::graph::check::{Checked, Link, Loops, check_gathered};
+use crate::graph::check::{Checked, Link, check_gathered};
 use crate::graph::deadlock;
 use crate::graph::draft::{Body, Callee, Draft, NodeId, ObjectId, Operator, Ports};
 use crate::graph::rules::FirstValue;
@@ -97,7 +97,7 @@ impl<'a> Survey<'a> {
 
     /// The members of each loop.
     pub fn loops(self) -> Vec<Vec<NodeId>> {
-        Loops::new(self.graph).members
+        self.graph.loops().members.clone()
     }
 
     /// Each `rank` that was set. Of two for one node, the first counts.

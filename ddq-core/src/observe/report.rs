@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::recording::{Recorded, Recording};
 use super::timeline::{Timeline, coarsen};
-use crate::observe::analysis::{Analysis, Flow};
+use crate::observe::analysis::{Analysis, Dependences};
 
 /// What a browser handles with ease. Beyond it, the costliest operators are kept and short spans are joined.
 const OPERATORS: usize = 20_000;
@@ -90,8 +90,8 @@ fn graph(
     rank: u32,
 ) -> Value {
     let (sketch, graph) = (&program.sketches[index], &program.graphs[index]);
-    let (flow, bounds) = (Flow::new(sketch), &analysis.bounds[index]);
-    let (levels, first) = (flow.levels(), first_of(rank) + graph.first);
+    let (dependences, bounds) = (Dependences::new(sketch), &analysis.bounds[index]);
+    let (levels, first) = (dependences.levels(), first_of(rank) + graph.first);
     let is_shown = |operator: &usize| shown[graph.first + operator];
     let numbers = |operators: &[usize]| {
         let shown = operators.iter().copied().filter(is_shown);
@@ -100,7 +100,10 @@ fn graph(
     let mut arrows_left = ALL_ARROWS;
     let operators = (0..levels.len()).filter(is_shown).map(|index| {
         let (operator, tally) = (&sketch.operators[index], &graph.operators[index]);
-        let mut readers: Vec<_> = flow.readers(index).take(ARROWS.min(arrows_left)).collect();
+        let mut readers: Vec<_> = dependences
+            .readers(index)
+            .take(ARROWS.min(arrows_left))
+            .collect();
         readers.sort_unstable();
         readers.dedup();
         arrows_left -= readers.len();

@@ -1,6 +1,6 @@
 //! A checked graph as plain data, with no code and no values, so that it can outlive the graph.
 
-use crate::graph::check::{Checked, Loops};
+use crate::graph::check::Checked;
 use crate::graph::draft::{self, ObjectId};
 use crate::graph::timing::Timing;
 use crate::operator::origin::{Origin, Text};
@@ -66,7 +66,7 @@ impl Sketch {
     }
 
     fn new(graph: &Checked) -> Self {
-        let (draft, loops) = (&*graph.draft, Loops::new(graph));
+        let (draft, loops) = (&*graph.draft, graph.loops());
         let is_constant = |object: ObjectId| graph.objects[object.index()].constant;
         let operator = |id| {
             let (signature, ports) = (graph.signature(id), draft.ports_of(id));

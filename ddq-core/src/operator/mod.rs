@@ -16,6 +16,7 @@ pub(crate) mod outbox;
 pub(crate) mod part;
 pub(crate) mod remote;
 mod room;
+pub(crate) mod scoped;
 pub(crate) mod signal;
 #[allow(missing_docs, reason = "exported only by `raw`")]
 pub(crate) mod signature;

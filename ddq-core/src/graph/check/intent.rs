@@ -5,7 +5,7 @@
 
 use std::cell::LazyCell;
 
-use super::{Checked, Loops};
+use super::Checked;
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::operator::error::Problem;
 
@@ -23,19 +23,18 @@ pub(super) fn check(graphs: &[Checked]) -> Vec<Problem> {
     for (index, graph) in graphs.iter().enumerate() {
         faults.extend(writers::check(graph));
         faults.extend(changers::check(graph));
-        let loops = LazyCell::new(|| Loops::new(graph));
         if graph.cadence.iter().any(|cadence| !cadence.is_once()) {
             if rates::can_differ(graph) {
-                rates::check(graph, &loops, &omissions, &mut faults);
+                rates::check(graph, &omissions, &mut faults);
             }
             faults.extend(totals::check(graph));
             if !graph.links.is_forward() && !graph.draft.results.is_empty() {
-                faults.extend(results::endless(graph, &loops));
+                faults.extend(results::endless(graph));
             }
         }
         faults.extend(graph.unread_failures());
         if index > 0 {
-            results::check_taken(graph, graphs, || &loops, &mut faults);
+            results::check_taken(graph, graphs, &mut faults);
         }
     }
     faults

@@ -19,7 +19,7 @@ enum Vertex {
 
 impl Loops {
     /// Kosaraju's algorithm, without recursion.
-    pub(crate) fn new(graph: &Checked) -> Self {
+    pub(super) fn new(graph: &Checked) -> Self {
         let nodes = graph.draft.nodes.len();
         let slot = |vertex| match vertex {
             Vertex::Node(node) => node.index(),

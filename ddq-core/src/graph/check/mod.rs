@@ -1,7 +1,7 @@
 //! Applies the load-time rules to a graph and all that it calls.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::graph::draft::{Body, Draft, NodeId, ObjectId};
 use crate::graph::rules::{Cadence, FirstValue};
@@ -41,6 +41,7 @@ pub(crate) struct Checked {
     pub(crate) storages: Storages,
     /// How a call reads each argument: `Take`, `Borrow` or `View`.
     pub(crate) passing: Vec<Access>,
+    loops: OnceLock<Loops>,
 }
 
 #[derive(Clone, Copy)]
@@ -121,6 +122,7 @@ impl Checked {
             passing: vec![Access::View; draft.parameters.len()],
             storages: Storages::default(),
             called: Vec::new(),
+            loops: OnceLock::new(),
             draft,
             callees,
             links,
@@ -134,6 +136,11 @@ impl Checked {
     #[inline]
     pub(crate) fn signature(&self, node: NodeId) -> &'static Signature {
         self.draft.operator_of(node).signature
+    }
+
+    /// They are found on first use, since a plain list of steps needs none.
+    pub(crate) fn loops(&self) -> &Loops {
+        self.loops.get_or_init(|| Loops::new(self))
     }
 
     /// The index of the graph that a node calls.

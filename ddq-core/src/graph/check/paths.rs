@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::{Checked, Loops};
+use super::Checked;
 use crate::graph::draft::NodeId;
 
 /// The steps allowed: this many for each node and port, and a fixed number more.
@@ -31,7 +31,7 @@ pub(crate) struct Paths<'a> {
 
 impl<'a> Paths<'a> {
     pub(crate) fn new(graph: &'a Checked) -> Self {
-        let (draft, loops) = (&*graph.draft, Loops::new(graph));
+        let (draft, loops) = (&*graph.draft, graph.loops());
         let mut ranks = vec![0; draft.nodes.len()];
         let same_loop =
             |&a: &NodeId, &b: &NodeId| loops.of(a).is_some() && loops.of(a) == loops.of(b);

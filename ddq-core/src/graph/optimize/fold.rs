@@ -5,7 +5,7 @@
 use std::mem::MaybeUninit;
 
 use super::{Notes, READS_MEMORY, Rewrite, frozen};
-use crate::graph::check::{Checked, Link, Loops};
+use crate::graph::check::{Checked, Link};
 use crate::graph::draft::{Body, NodeId, ObjectId};
 use crate::operator::kernel::{Context, Outcome};
 use crate::operator::signature::Fill;
@@ -27,7 +27,7 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
         .map(|object| graph.literal(object).cloned())
         .collect();
     let mut gone = vec![false; draft.nodes.len()];
-    for node in Loops::new(graph).order {
+    for &node in &graph.loops().order {
         let ports = draft.ports_of(node);
         if !graph.cadence[node.index()].is_once()
             || ports.outputs.is_empty()

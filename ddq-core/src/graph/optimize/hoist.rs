@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::{Notes, READS_MEMORY, Rewrite, frozen, is_plain_output, obstacle};
-use crate::graph::check::{Checked, Link, Loops};
+use crate::graph::check::{Checked, Link};
 use crate::graph::draft::{Draft, NodeId, ObjectId, Ports};
 use crate::operator::signature::Access;
 
@@ -68,7 +68,7 @@ fn invariant_nodes(
             passing != Access::Take && stays_put(caller, argument) && stays_put(callee, parameter);
     }
 
-    let mut nodes = Loops::new(callee).order;
+    let mut nodes = callee.loops().order.clone();
     nodes.retain(|&node| {
         let ports = callee.draft.ports_of(node);
         if ports.outputs.is_empty()

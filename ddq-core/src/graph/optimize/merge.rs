@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 
 use super::{MAY_DEADLOCK, Notes, Rewrite, frozen, is_plain_output, obstacle};
-use crate::graph::check::{Checked, Computation, Loops, MAX_QUEUE};
+use crate::graph::check::{Checked, Computation, MAX_QUEUE};
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::graph::flow::Flow;
 
@@ -30,7 +30,7 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
         return;
     }
 
-    let loops = Loops::new(graph);
+    let loops = graph.loops();
     let flow = LazyCell::new(|| Flow::new(graph));
     let drained = LazyCell::new(|| flow.drained(graph, &vec![false; draft.nodes.len()]));
     let may_deadlock = LazyCell::new(|| flow.may_deadlock(graph));

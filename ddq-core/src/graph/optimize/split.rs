@@ -7,7 +7,7 @@ use crate::base::intern;
 use crate::graph::check::Checked;
 use crate::graph::draft::{Body, NodeId, Operator, Ports};
 use crate::graph::flow::Flow;
-use crate::operator::blocks::InBlocks;
+use crate::operator::scoped::Scoped;
 use crate::operator::signature::{Fill, Placement, Signature};
 
 pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes: &mut Notes) {
@@ -45,7 +45,7 @@ pub(super) fn run(graphs: &[Checked], index: usize, rewrite: &mut Rewrite, notes
                 splitter: None,
                 ..**signature
             }),
-            body: Body::Kernel(Arc::new(InBlocks(kernel.clone()))),
+            body: Body::Kernel(Arc::new(Scoped::in_blocks(kernel.clone()))),
         };
         edited.replace_operator(source, in_blocks);
         let (signature, kernel) = splitter.0();

@@ -1,7 +1,7 @@
 //! What dependences alone allow one graph, however many units there are.
 
 use super::costs::{Cost, GraphCosts};
-use super::flow::Flow;
+use super::dependences::Dependences;
 use super::ratio::Cycles;
 use crate::observe::Sketch;
 
@@ -44,15 +44,15 @@ impl Limit {
 
 impl Bounds {
     pub(super) fn new(sketch: &Sketch, graph: &GraphCosts) -> Self {
-        let (flow, costs) = (Flow::new(sketch), &graph.operators);
+        let (dependences, costs) = (Dependences::new(sketch), &graph.operators);
         let mut totals: Vec<_> = costs.iter().map(|it| it.latency * it.firings).collect();
-        totals.resize(flow.loops.len(), 0.0);
+        totals.resize(dependences.loops.len(), 0.0);
         let cycles = Cycles::new(&totals, |vertex| {
-            let (own, loops) = (flow.loops[vertex], &flow.loops);
-            (flow.leaving(vertex)).filter(move |edge| own.is_some() && loops[edge.to] == own)
+            let (own, loops) = (dependences.loops[vertex], &dependences.loops);
+            (dependences.leaving(vertex)).filter(move |edge| own.is_some() && loops[edge.to] == own)
         });
-        let (path, path_latency) = critical_path(&flow, costs);
-        let span = span(sketch, &flow, costs, &cycles.ratios);
+        let (path, path_latency) = critical_path(&dependences, costs);
+        let span = span(sketch, &dependences, costs, &cycles.ratios);
 
         let (mut worst, mut limit) = (0.0, Limit::Nothing);
         if let Some(operator) = (0..costs.len())
@@ -84,11 +84,11 @@ impl Bounds {
     }
 }
 
-fn critical_path(flow: &Flow, costs: &[Cost]) -> (Vec<usize>, f64) {
+fn critical_path(dependences: &Dependences, costs: &[Cost]) -> (Vec<usize>, f64) {
     // By vertex: the latency before it, the operators before it, and the vertex that they come from.
-    let mut best = vec![((0.0, 0), None); flow.loops.len()];
+    let mut best = vec![((0.0, 0), None); dependences.loops.len()];
     let (mut longest, mut last) = ((0.0, 0), None);
-    for &vertex in &flow.order {
+    for &vertex in &dependences.order {
         let (before, count) = best[vertex].0;
         let after = match costs.get(vertex) {
             Some(cost) => (before + cost.latency, count + 1),
@@ -97,7 +97,7 @@ fn critical_path(flow: &Flow, costs: &[Cost]) -> (Vec<usize>, f64) {
         if after > longest {
             (longest, last) = (after, Some(vertex));
         }
-        for next in flow.followers(vertex) {
+        for next in dependences.followers(vertex) {
             if after > best[next].0 {
                 best[next] = (after, Some(vertex));
             }
@@ -111,11 +111,11 @@ fn critical_path(flow: &Flow, costs: &[Cost]) -> (Vec<usize>, f64) {
 }
 
 /// Follows the first and the last item through the graph. A constant comes only when its writer ends.
-fn span(sketch: &Sketch, flow: &Flow, costs: &[Cost], loop_times: &[f64]) -> f64 {
-    let (mut arrivals, mut span) = (vec![(0.0, 0.0); flow.loops.len()], 0.0);
-    for &vertex in &flow.order {
+fn span(sketch: &Sketch, dependences: &Dependences, costs: &[Cost], loop_times: &[f64]) -> f64 {
+    let (mut arrivals, mut span) = (vec![(0.0, 0.0); dependences.loops.len()], 0.0);
+    for &vertex in &dependences.order {
         let (mut first, mut last): (f64, f64) = arrivals[vertex];
-        match flow.object(vertex) {
+        match dependences.object(vertex) {
             Some(object) if sketch.objects[object].constant => first = last,
             Some(_) => {}
             None => {
@@ -129,7 +129,7 @@ fn span(sketch: &Sketch, flow: &Flow, costs: &[Cost], loop_times: &[f64]) -> f64
             }
         }
         span = last.max(span);
-        for next in flow.followers(vertex) {
+        for next in dependences.followers(vertex) {
             arrivals[next] = (first.max(arrivals[next].0), last.max(arrivals[next].1));
         }
     }

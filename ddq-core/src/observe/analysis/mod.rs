@@ -28,7 +28,7 @@
 mod advice;
 mod bounds;
 mod costs;
-mod flow;
+mod dependences;
 mod machine;
 mod ratio;
 mod usage;
@@ -42,7 +42,7 @@ use std::time::Duration;
 pub use machine::Machine;
 
 pub(crate) use bounds::Bounds;
-pub(crate) use flow::Flow;
+pub(crate) use dependences::Dependences;
 
 use crate::observe::timeline::Timeline;
 use crate::observe::{Recorded, Sketch};

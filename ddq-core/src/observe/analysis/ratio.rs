@@ -3,7 +3,7 @@
 //! Each vertex follows one of its edges, and so ends up in one cycle. It changes to an edge that
 //! leads to a worse cycle, or to the same by a heavier way, until none does.
 
-use super::flow::Edge;
+use super::dependences::Edge;
 
 /// Smaller gains than this, in proportion, are rounding.
 const TOLERANCE: f64 = 1e-9;

@@ -12,13 +12,14 @@
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | [`frame`] | the memory of one run or call |
+//! | [`frame`], [`report`] | the memory of one run or call, and what it shows at the end |
 //! | [`ready`], [`shared`] | which steps of a shared frame go to whom, and the lock around that |
 //! | [`stack`] | the blocks that one worker holds, and when it gives them up |
 //! | [`steps`], [`special`] | running steps, and those that have state, resources or a thread of their own |
 
 mod frame;
 mod ready;
+mod report;
 mod shared;
 mod special;
 mod stack;

@@ -13,7 +13,7 @@
 //! | [`chunk`], [`channels`], [`storages`], [`agenda`] | values, and the objects that queue them |
 //! | [`rules`], [`firing`], [`retire`] | when a node may start, what that changes, and when it retires |
 //! | [`task`], [`pipeline`], [`sweep`], [`speculate`] | the work that is done without the lock |
-//! | [`pace`], [`ready`] | the cost model, and which worker does what next |
+//! | [`pace`], [`predict`], [`ready`] | the cost model, what to guess at, and which worker does what next |
 //! | [`waits`], [`report`], [`watch`] | what nodes wait for, errors, and what a recorder is told |
 
 mod agenda;
@@ -22,6 +22,7 @@ mod chunk;
 mod firing;
 mod pace;
 mod pipeline;
+mod predict;
 mod ready;
 mod report;
 mod retire;

@@ -11,7 +11,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::base::union_find::UnionFind;
-use crate::graph::check::{Checked, Computation, Loops};
+use crate::graph::check::{Checked, Computation};
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::operator::error::Problem;
 
@@ -26,16 +26,10 @@ pub(super) fn can_differ(graph: &Checked) -> bool {
 }
 
 /// `omissions` says which results each callee may end without.
-pub(super) fn check(
-    graph: &Checked,
-    loops: &Loops,
-    omissions: &[Vec<bool>],
-    faults: &mut Vec<Problem>,
-) {
+pub(super) fn check(graph: &Checked, omissions: &[Vec<bool>], faults: &mut Vec<Problem>) {
     let mismatches = |compares: bool| -> Vec<_> {
         let mut rates = Rates {
             graph,
-            loops,
             omissions,
             clocks: Clocks {
                 equal: UnionFind::new(0),
@@ -49,7 +43,8 @@ pub(super) fn check(
             first_computed: compares.then(HashMap::new),
             negations: HashMap::new(),
         };
-        loops
+        graph
+            .loops()
             .order
             .iter()
             .filter_map(|&node| rates.visit(node))
@@ -121,7 +116,6 @@ impl Clocks {
 
 struct Rates<'a> {
     graph: &'a Checked,
-    loops: &'a Loops,
     omissions: &'a [Vec<bool>],
     clocks: Clocks,
     of_object: Vec<Option<Clock>>,
@@ -314,7 +308,7 @@ impl Rates<'_> {
         let above = self.clocks.derivation(parent);
         let is_generated = above.is_some_and(|above| above.is_generated);
         // In a loop, the first skip may be the end of every stream.
-        let is_known = !may_gather && self.loops.of(node).is_none();
+        let is_known = !may_gather && self.graph.loops().of(node).is_none();
         let derivation = Derivation {
             parent,
             node,

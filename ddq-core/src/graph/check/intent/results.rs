@@ -1,17 +1,12 @@
 //! Finds results that never come, and those that come only sometimes.
 
-use crate::graph::check::{Checked, Link, Loops};
+use crate::graph::check::{Checked, Link};
 use crate::graph::draft::{NodeId, ObjectId};
 use crate::graph::rules::FirstValue;
 use crate::operator::error::Problem;
 
 /// A call gives nothing for a result that an operator has taken. Only a loop can put it back.
-pub(super) fn check_taken<'a>(
-    graph: &Checked,
-    graphs: &[Checked],
-    loops: impl Fn() -> &'a Loops,
-    faults: &mut Vec<Problem>,
-) {
+pub(super) fn check_taken(graph: &Checked, graphs: &[Checked], faults: &mut Vec<Problem>) {
     let draft = &*graph.draft;
     for &result in draft
         .results
@@ -21,8 +16,8 @@ pub(super) fn check_taken<'a>(
         let Some(taker) = graph.takers(result, graphs).next() else {
             continue;
         };
-        let around = loops().of(taker.node);
-        let puts_back = |writer: &Link| around.is_some() && loops().of(writer.node) == around;
+        let around = graph.loops().of(taker.node);
+        let puts_back = |writer: &Link| around.is_some() && graph.loops().of(writer.node) == around;
         if !graph.links.writers(result).iter().any(puts_back) {
             let (name, taker_name) = (draft.object_name(result), draft.node_name(taker.node));
             faults.push(
@@ -40,7 +35,8 @@ pub(super) fn check_taken<'a>(
 }
 
 /// The writer of a result is never abandoned, so a loop that feeds it must have an end of its own.
-pub(super) fn endless(graph: &Checked, loops: &Loops) -> Option<Problem> {
+pub(super) fn endless(graph: &Checked) -> Option<Problem> {
+    let loops = graph.loops();
     let draft = &*graph.draft;
     // For each node that never retires, a member of the loop that keeps it going.
     let mut driver: Vec<Option<NodeId>> = vec![None; draft.nodes.len()];
@@ -97,7 +93,7 @@ pub(super) fn omissions(graphs: &[Checked]) -> Vec<Vec<bool>> {
             graph.links.writers(object).len() == 1
                 && graph.objects[object.index()].first == FirstValue::None
         };
-        for node in Loops::new(graph).order {
+        for &node in &graph.loops().order {
             let ports = draft.ports_of(node);
             if !graph.cadence[node.index()].is_once() || graph.signature(node).emits_at_end {
                 continue;

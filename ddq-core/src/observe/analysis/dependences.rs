@@ -5,7 +5,7 @@ use crate::observe::Sketch;
 
 /// Operators are the first vertices. Each object has two more, so that many writers and many readers
 /// do not multiply: one for the readers in the loop that writes it, and one for all others.
-pub(crate) struct Flow {
+pub(crate) struct Dependences {
     operators: usize,
     edges: Vec<Edge>,
     /// Indices of `edges`, by the vertex that they leave.
@@ -23,7 +23,7 @@ pub(super) struct Edge {
     pub(super) values: u32,
 }
 
-impl Flow {
+impl Dependences {
     pub(crate) fn new(sketch: &Sketch) -> Self {
         let operators = sketch.operators.len();
         let (outer, inner) = (|o| operators + 2 * o, |o| operators + 2 * o + 1);
@@ -66,15 +66,15 @@ impl Flow {
         }
 
         let leaving = (pairs.iter().enumerate()).map(|(index, &(from, _))| (from, index));
-        let mut flow = Self {
+        let mut dependences = Self {
             operators,
             leaving: Table::group(loops.len(), leaving),
             edges: pairs.iter().map(|&(_, edge)| edge).collect(),
             loops,
             order: Vec::new(),
         };
-        flow.sort(entries);
-        flow
+        dependences.sort(entries);
+        dependences
     }
 
     /// Orders the vertices. A cycle that starts empty, as one inside another does, gets one value on its way back.
