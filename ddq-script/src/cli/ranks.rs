@@ -43,7 +43,8 @@ pub(super) fn run(scripts: &Scripts, loader: &Loader, flags: &RunFlags) -> Resul
         render::mute(ranks.rank() != 0 && !script.runs_on_each_rank());
         ranks.run(script, options).inspect_err(|error| {
             // Whoever stops this process knows why it ends, but a signal to another rank is news.
-            if error.kind() == ErrorKind::Cancelled && signals::received().is_none() {
+            let was_stopped = signals::received().is_some() || signals::has_broken_a_pipe();
+            if error.kind() == ErrorKind::Cancelled && ranks.count() > 1 && !was_stopped {
                 render::report(&error.sources, &error.diagnostics);
             }
         })

@@ -43,6 +43,19 @@ impl Ended {
 const HELLO: &str = "newop < [n]  n = 1  load_op(std/int/print) < [n]";
 
 #[test]
+fn a_closed_output_ends_one_process_quietly() {
+    let endless = "load_op(std/int/print) < [x] < load_op(std/int/range) < [0 2000000000]";
+    let folder = folder(&[("endless.ddq", endless)]);
+    // The signal and the failed write race to end the run.
+    for _ in 0..20 {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#""$0" endless.ddq | head -n 1"#, PROGRAM]);
+        let output = shell.current_dir(&folder).output().unwrap();
+        assert_eq!((&*output.stdout, &*output.stderr), (&b"0\n"[..], &b""[..]));
+    }
+}
+
+#[test]
 fn the_manuals_script_runs_on_ranks_and_the_trace_shows_them() {
     let manual = include_str!("../../../docs/mpi.md");
     let block = |fence: &str| {
