@@ -1,6 +1,7 @@
 //! Operators that feed a graph from the Rust program around it.
 
 use std::fmt;
+use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
@@ -65,22 +66,30 @@ pub fn each_async<S: Stream + Send>(items: S) -> impl Stream<Item = S::Item> {
     items
 }
 
-/// Generates each message of `channel`, until all its senders are gone.
+/// How many waiting messages [`receive`] takes at once. Taken one by one from a full channel, each
+/// would wake its sender.
+const BURST: usize = 1024;
+
+/// Generates each message of `channel`, until all its senders are gone. It takes the messages that
+/// are waiting together, up to 1,024.
 #[ddq_op(outputs(x), blocking, read("channels"))]
 pub fn receive<T>(channel: Receiver<T>) -> impl Iterator<Item = Option<T>> {
-    let (mut ahead, mut silence) = (None, Duration::ZERO);
+    let (mut ahead, mut silence) = (VecDeque::new(), Duration::ZERO);
     std::iter::from_fn(move || {
         // Nothing but a message ends a wait on this channel, so the waits grow while it is silent.
         let wait = (silence / 10).clamp(PATIENCE, 10 * PATIENCE);
-        match (ahead.take()).map_or_else(|| channel.recv_timeout(wait), Ok) {
+        match (ahead.pop_front()).map_or_else(|| channel.recv_timeout(wait), Ok) {
             Ok(message) => {
                 silence = Duration::ZERO;
-                // A sender that is about to go on is worth a moment: its messages then travel together.
-                ahead = (channel.try_recv().ok()).or_else(|| {
+                if ahead.is_empty() {
+                    ahead.extend(channel.try_iter().take(BURST));
+                }
+                if ahead.is_empty() {
+                    // A sender that is about to go on is worth a moment: its messages then travel together.
                     std::thread::yield_now();
-                    channel.try_recv().ok()
-                });
-                if ahead.is_some() {
+                    ahead.extend(channel.try_recv());
+                }
+                if !ahead.is_empty() {
                     next_firing_is_prompt();
                 }
                 Some(Some(message))
