@@ -293,3 +293,38 @@ fn a_named_resource_admits_one_writer_of_all_ranks() {
         assert_eq!(overlaps, if ranks.rank() == 0 { "0\n" } else { "" });
     });
 }
+
+/// Many short values, which make the sender's tasks large, and then some that each use up all credit.
+#[ddq_op(pure)]
+fn burst(_round: i32) -> impl Iterator<Item = Vec<u8>> {
+    (0..100).map(|index| vec![0; if index < 88 { 1 } else { 256 << 10 }])
+}
+
+#[ddq_op(blocking)]
+fn next_in_a_while(round: i32) -> i32 {
+    std::thread::sleep(Duration::from_millis(20));
+    round + 1
+}
+
+/// Waves pass while it is at its first value.
+#[ddq_op(blocking)]
+fn ponder(_value: &[u8], #[state] has_begun: &mut bool) -> i32 {
+    if !std::mem::replace(has_begun, true) {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    1
+}
+
+#[test]
+fn values_that_wait_for_credit_outlast_the_loop_that_made_them() {
+    on_ranks(&[TWO], |ranks| {
+        let text = format!(
+            "n = 0  n.consumable = TRUE
+            next = load_op(channels/next_in_a_while)  next.rank = 1  [n] < next < [again]
+            [again] < load_op(std/filter) < [more n]  [more] < load_op(std/int/lt) < [n 1]
+            burst = load_op(channels/burst)  burst.rank = 1  [value] < burst < [again]  value.depth = 94
+            [sum] < load_op(channels/total) < [one] < load_op(channels/ponder) < [value]  {PRINT_SUM}"
+        );
+        (0..4).for_each(|_| prints(ranks, &text, "100\n"));
+    });
+}

@@ -60,8 +60,10 @@ impl State {
     fn waiting(&mut self, plan: &Plan, id: NodeId) -> Waiting {
         let (node, state) = (plan.node(id), &self.nodes[id.index()]);
         let is_firing = state.is_swept || state.running > 0;
-        // The rest of a task has its inputs, and can only wait for room.
-        let needs_inputs = self.ending(id).is_none() && state.waiting == 0;
+        // The rest of a task has its inputs, whether it waits for room or for the firing under way.
+        let has_rest = state.waiting > 0
+            || (state.slots.front()).is_some_and(|slot| state.claimed > slot.position + 1);
+        let needs_inputs = self.ending(id).is_none() && !has_rest;
         // A firing that may keep its inputs has not read them yet.
         let lacks = node.reads().filter(|&read| {
             let is_held =
