@@ -37,6 +37,9 @@ pub(super) fn gather(
             continue;
         }
         let fold = sole_fold(graph, object).filter(|(_, _, state)| can_travel(state));
+        if fold.is_none() && is_paired(graph, object) {
+            continue;
+        }
         let home = graph
             .readers(object)
             .next()
@@ -112,6 +115,17 @@ fn is_ordered(graph: Survey, object: ObjectId) -> bool {
         }
     }
     false
+}
+
+/// Whether two of its writers share another output. A firing publishes its outputs together, so
+/// the values of the two objects are in the same order, and a reader may pair them.
+fn is_paired(graph: Survey, object: ObjectId) -> bool {
+    let writers: HashSet<_> = graph.writers(object).collect();
+    let outputs = writers.iter().flat_map(|&it| graph.node(it).ports.outputs);
+    let mut seen = HashSet::new();
+    outputs
+        .filter(|&&it| it != object)
+        .any(|it| !seen.insert(it))
 }
 
 /// The fold that alone reads `object` and has no other stream, with its kernel and the type of its state.

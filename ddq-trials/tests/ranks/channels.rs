@@ -328,3 +328,25 @@ fn values_that_wait_for_credit_outlast_the_loop_that_made_them() {
         (0..4).for_each(|_| prints(ranks, &text, "100\n"));
     });
 }
+
+#[ddq_op(pure)]
+fn numbered(first: i32) -> impl Iterator<Item = (i32, Vec<i64>)> {
+    (first..first + 200).map(|index| (index, buffer(index)))
+}
+
+#[ddq_op(pure)]
+fn belongs(index: i32, value: &Vec<i64>) -> i32 {
+    (*value == buffer(index)).into()
+}
+
+#[test]
+fn the_outputs_of_a_firing_stay_together_among_those_of_other_ranks() {
+    on_ranks(&[TWO, FOUR], |ranks| {
+        let count = ranks.count();
+        let text = format!(
+            "for i in 0..{count} {{ f(i) = load_op(channels/numbered)  f(i).rank = i  [index value] < f(i) < [i] }}
+            [sum] < load_op(channels/total) < [one] < load_op(channels/belongs) < [index value]  {PRINT_SUM}"
+        );
+        prints(ranks, &text, &format!("{}\n", 200 * count));
+    });
+}
