@@ -36,7 +36,14 @@ pub(super) fn gather(
         if writers.len() < 2 || has_order() {
             continue;
         }
-        let fold = sole_fold(graph, object).filter(|(_, _, state)| can_travel(state));
+        let is_everywhere = |&input: &ObjectId| {
+            input == object
+                || graph.writers(input).next().is_none()
+                || can_travel(graph.draft().type_of(input))
+        };
+        let fold = sole_fold(graph, object).filter(|(fold, _, state)| {
+            can_travel(state) && fold.ports.inputs.iter().all(is_everywhere)
+        });
         if fold.is_none() && is_paired(graph, object) {
             continue;
         }

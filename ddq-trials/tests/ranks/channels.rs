@@ -350,3 +350,26 @@ fn the_outputs_of_a_firing_stay_together_among_those_of_other_ranks() {
         prints(ranks, &text, &format!("{}\n", 200 * count));
     });
 }
+
+struct Scale(i64);
+
+#[ddq_op]
+fn scale(factor: i64) -> Scale {
+    Scale(factor)
+}
+
+#[ddq_op(pure, fold, combine = |sum, more| *sum += more)]
+fn scaled_total(x: i32, scale: &Scale, #[state] sum: &mut i64) {
+    *sum += i64::from(x) * scale.0;
+}
+
+#[test]
+fn a_fold_stays_with_a_constant_that_cannot_travel() {
+    on_ranks(&[TWO], |ranks| {
+        let text = format!(
+            "for i in 0..2 {{ f(i) = load_op(std/int/range)  f(i).rank = i  [x] < f(i) < [0 5] }}
+            [sum] < load_op(channels/scaled_total) < [x s]  [s] < load_op(channels/scale) < [3]  {PRINT_SUM}"
+        );
+        prints(ranks, &text, "60\n");
+    });
+}
