@@ -62,7 +62,8 @@ impl Proxy {
             name: own.inputs.get(index).map_or("", |input| input.name),
             access: match self.away.ports[index].access {
                 Access::Take if !self.away.ports[index].ty.is_copy() => Access::Borrow,
-                Access::View => Access::Borrow,
+                // Only a whole value can be encoded, but one that stays may be a lent slice.
+                Access::View if self.away.ports[index].way != Way::Constant => Access::Borrow,
                 access => access,
             },
         };

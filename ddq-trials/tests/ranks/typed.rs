@@ -63,3 +63,32 @@ fn every_rank_gets_the_results_or_the_error() {
         );
     });
 }
+
+#[ddq_op(pure)]
+fn indices(list: &[u64]) -> impl Iterator<Item = usize> + use<> {
+    0..list.len()
+}
+
+#[ddq_op(pure)]
+fn item(list: &[u64], index: usize) -> u64 {
+    list[index]
+}
+
+#[ddq_op(fold)]
+fn digits(digit: u64, #[state] number: &mut u64) {
+    *number = *number * 10 + digit;
+}
+
+#[test]
+fn a_call_on_another_rank_reads_the_slice_that_was_lent_there() {
+    on_ranks(&[TWO], |ranks| {
+        let callee: Graph<_, u64> = ddq! { [y] < newop < [&list i]  [y] < item < [list i] };
+        let graph = ddq! {
+            [number] < newop < [&list]
+            f := { &callee }
+            [number] < digits < [y] < f < [list i]  [i] < indices < [list]
+        };
+        let number = ranks.run_graph(&graph, &[1, 2, 3, 4, 5][..], &one_thread());
+        assert_eq!(number.unwrap(), 12345);
+    });
+}
