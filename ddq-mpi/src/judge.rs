@@ -103,9 +103,20 @@ impl<'a> Judge<'a> {
         let is_abandoned = |it: &Loop| !it.exits.is_empty() && it.exits.is_disjoint(&live);
         let abandoned: Vec<_> = self.plan.loops.iter().map(is_abandoned).collect();
         let starved = starved(&all);
+        let roles: HashSet<_> = all.iter().map(|it| it.1.role).collect();
         let mut orders = Vec::new();
         for (id, channel) in (0..).zip(&self.plan.channels) {
-            let ends = starved.contains(&id) || channel.in_loop.is_some_and(|it| abandoned[it]);
+            // A sender in a loop outlasts its readers, which keeps a writer outside the loop going too.
+            let is_left = |it: &Loop| {
+                let mut writers = self.plan.graphs[0].writers(channel.object);
+                roles.contains(&Role::Send(id))
+                    && !roles.contains(&Role::Receive(id))
+                    && !writers
+                        .any(|node| it.members.contains(&node) && live.contains(&node.index()))
+            };
+            let ends = starved.contains(&id)
+                || (channel.in_loop)
+                    .is_some_and(|it| abandoned[it] || is_left(&self.plan.loops[it]));
             orders.extend((ends && self.cut.insert(id)).then_some(Order::Cut(id)));
         }
         for (away, dismissed) in self.plan.away.iter().zip(&mut self.dismissed) {

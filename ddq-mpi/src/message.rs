@@ -135,7 +135,7 @@ pub(crate) struct Fired {
 /// What the judge has decided.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Order {
-    /// Both ends retire, since the channel is starved or its loop is abandoned.
+    /// Both ends retire, since the channel is starved, or its loop is abandoned or done with it.
     Cut(ChannelId),
     /// Its proxy has retired, so no request will come.
     Dismiss(AwayId),

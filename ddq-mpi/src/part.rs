@@ -170,7 +170,7 @@ impl Part<'_> {
     }
 
     /// The operators here that read a loop from outside, or send its values to such readers.
-    fn exits(&self, Loop { outputs, exits }: &Loop) -> Vec<usize> {
+    fn exits(&self, Loop { outputs, exits, .. }: &Loop) -> Vec<usize> {
         let is_exit = |&index: &usize| match self.members[index].role {
             _ if exits.is_empty() => false,
             Role::Operator(node) => exits.contains(&node),

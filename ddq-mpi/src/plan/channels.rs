@@ -33,6 +33,7 @@ pub(crate) enum Flow {
 }
 
 pub(crate) struct Loop {
+    pub members: HashSet<NodeId>,
     pub outputs: HashSet<ObjectId>,
     /// The readers outside it, by number. If it has any, it is abandoned when they have retired.
     pub exits: HashSet<usize>,
@@ -160,6 +161,7 @@ impl Edges<'_> {
             let is_needed = members.iter().any(|&member| graph.is_needed(member));
             let exits = readers.filter(|&it| !is_needed && loop_of[it] != Some(index));
             Loop {
+                members: members.iter().copied().collect(),
                 exits: exits.collect(),
                 outputs,
             }

@@ -373,3 +373,29 @@ fn a_fold_stays_with_a_constant_that_cannot_travel() {
         prints(ranks, &text, "60\n");
     });
 }
+
+#[ddq_op]
+fn attempt(job: i32) -> Flow<i32> {
+    match job {
+        5.. => Flow::Done,
+        _ => Flow::Next(job),
+    }
+}
+
+#[test]
+fn a_loop_that_is_done_abandons_the_stream_that_feeds_it() {
+    on_ranks(&[TWO], |ranks| {
+        let script = load(
+            "[job] < load_op(channels/tick)
+            work = load_op(channels/attempt)  work.rank = 1  [result] < work < [job]
+            [job] < load_op(std/filter) < [failed result]  [failed] < load_op(std/int/lt) < [result 0]
+            result.depth = 8  failed.depth = 8",
+        );
+        for optimize in [false, true] {
+            let options = one_thread()
+                .optimize(optimize)
+                .timeout(Duration::from_secs(60));
+            ranks.run(&script, &options).unwrap();
+        }
+    });
+}
