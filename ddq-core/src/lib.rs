@@ -93,6 +93,7 @@ pub mod raw {
     pub use crate::operator::effects::{Effect, EffectKind, Effects, Speculation, Target};
     pub use crate::operator::error::{Cause, Problem, catch, with_sources};
     pub use crate::operator::kernel::{Firing, Kernel, Outcome};
+    pub use crate::operator::memo::is_memo_scope;
     pub use crate::operator::origin::{Origin, Text};
     pub use crate::operator::remote::{
         Arrival, Frame, Idle, Remote, Returned, Trip, Waiting, next_firing_is_prompt,

@@ -120,6 +120,11 @@ pub(crate) struct Scope {
     owner: Option<Arc<Signal>>,
 }
 
+/// Whether values of this type stand for a run's table of `memo` calls, and so stay in their process.
+pub fn is_memo_scope(ty: &ValueType) -> bool {
+    ty.id() == ValueType::of::<Scope>().id()
+}
+
 /// The call and those that keep its results all borrow the scope, so this comes after them.
 impl Drop for Scope {
     fn drop(&mut self) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use ddq_core::raw::{Access, NodeId, ObjectId, Problem, Survey};
+use ddq_core::raw::{Access, NodeId, ObjectId, Problem, Survey, is_memo_scope};
 
 use super::away::Away;
 use super::place::Homes;
@@ -179,6 +179,11 @@ impl Edges<'_> {
 }
 
 pub(super) fn cannot_travel(graph: Survey, object: ObjectId) -> Problem {
+    if is_memo_scope(graph.draft().type_of(object)) {
+        return Problem::new("`memo` calls share one table, so they must all be on one rank").help(
+            "give one `rank` to all the calls in the main graph that have `memo` or lead to it",
+        );
+    }
     let (name, ty) = (
         graph.object_name(object),
         graph.draft().type_of(object).name(),

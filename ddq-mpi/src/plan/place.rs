@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ddq_core::raw::{
     Access, Effect, EffectKind, NodeId, Placement, Problem, Runs, Survey, Surveyed, Target,
-    UnionFind,
+    UnionFind, is_memo_scope,
 };
 
 use crate::job::Rank;
@@ -28,6 +28,12 @@ pub(super) fn ranks(
                 Some(_) => {}
                 None => *rank = scatter.and_then(|seed| by_chance(seed, index, &node, count)),
             }
+        }
+        // The table of `memo` calls is made where they are.
+        let is_table = |&it: &_| graph.is_main() && is_memo_scope(graph.draft().type_of(it));
+        for table in graph.objects().filter(is_table) {
+            let rank = graph.readers(table).find_map(|it| ranks[it.0.index()]);
+            graph.writers(table).for_each(|it| ranks[it.index()] = rank);
         }
         ranks
     };

@@ -282,6 +282,26 @@ fn a_buffer_above_2_gib_arrives() {
 }
 
 #[test]
+fn memo_calls_can_be_placed_if_they_stay_together() {
+    on_ranks(&[TWO], |ranks| {
+        let text = |rank: u32| {
+            format!(
+                "f := load_op(dawdle)  f.memo = TRUE  f.rank = 1  [a] < f < [3]
+                g := load_op(dawdle)  g.memo = TRUE  g.rank = {rank}  [b] < g < [4]
+                load_op(std/int/print) < [sum] < load_op(std/int/add) < [a b]"
+            )
+        };
+        prints(ranks, &text(1), "25\n");
+        fails(
+            ranks,
+            &text(0),
+            ErrorKind::Load,
+            &["must all be on one rank"],
+        );
+    });
+}
+
+#[test]
 fn what_cannot_work_is_refused_on_every_rank() {
     on_ranks(&[TWO], |ranks| {
         let secret = |hide, reveal| {
