@@ -399,3 +399,27 @@ fn a_loop_that_is_done_abandons_the_stream_that_feeds_it() {
         }
     });
 }
+
+#[ddq_op(pure)]
+fn whole_window(byte: i32) -> Vec<u8> {
+    vec![byte as u8; 256 << 10]
+}
+
+#[ddq_op(pure)]
+fn first_byte(value: &[u8], plus: i32) -> i32 {
+    i32::from(value[0]) + plus
+}
+
+#[test]
+fn an_edge_of_a_loop_ends_although_its_sender_waits_for_credit() {
+    on_ranks(&[TWO], |ranks| {
+        let text = "
+            [n] < load_op(std/int/range) < [0 2]  n.depth = 8
+            make = load_op(channels/whole_window)  make.rank = 1  [made] < make < [n]
+            take = load_op(std/take)  take.rank = 1  [x] < take < [made 2]  x.depth = 2
+            [end] < load_op(std/last) < [byte] < load_op(channels/first_byte) < [x 0]
+            [n] < load_op(channels/first_byte) < [x end]
+            load_op(std/int/print) < [end]";
+        prints(ranks, text, "1\n");
+    });
+}

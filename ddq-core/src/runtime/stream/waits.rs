@@ -63,7 +63,8 @@ impl State {
         // The rest of a task has its inputs, whether it waits for room or for the firing under way.
         let has_rest = state.waiting > 0
             || (state.slots.front()).is_some_and(|slot| state.claimed > slot.position + 1);
-        let needs_inputs = self.ending(id).is_none() && !has_rest;
+        // One that is starved cannot retire during its firing, which may itself be a wait.
+        let needs_inputs = (is_firing || self.ending(id).is_none()) && !has_rest;
         // A firing that may keep its inputs has not read them yet.
         let lacks = node.reads().filter(|&read| {
             let is_held =
