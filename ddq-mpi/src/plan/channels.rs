@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use ddq_core::raw::{Access, NodeId, ObjectId, Problem, Survey};
+use ddq_core::raw::{Access, NodeId, ObjectId, Problem, Survey, is_memo_scope};
 
 use super::away::Away;
 use super::place::Homes;
@@ -33,6 +33,7 @@ pub(crate) enum Flow {
 }
 
 pub(crate) struct Loop {
+    pub members: HashSet<NodeId>,
     pub outputs: HashSet<ObjectId>,
     /// The readers outside it, by number. If it has any, it is abandoned when they have retired.
     pub exits: HashSet<usize>,
@@ -160,6 +161,7 @@ impl Edges<'_> {
             let is_needed = members.iter().any(|&member| graph.is_needed(member));
             let exits = readers.filter(|&it| !is_needed && loop_of[it] != Some(index));
             Loop {
+                members: members.iter().copied().collect(),
                 exits: exits.collect(),
                 outputs,
             }
@@ -177,6 +179,11 @@ impl Edges<'_> {
 }
 
 pub(super) fn cannot_travel(graph: Survey, object: ObjectId) -> Problem {
+    if is_memo_scope(graph.draft().type_of(object)) {
+        return Problem::new("`memo` calls share one table, so they must all be on one rank").help(
+            "give one `rank` to all the calls in the main graph that have `memo` or lead to it",
+        );
+    }
     let (name, ty) = (
         graph.object_name(object),
         graph.draft().type_of(object).name(),

@@ -293,3 +293,133 @@ fn a_named_resource_admits_one_writer_of_all_ranks() {
         assert_eq!(overlaps, if ranks.rank() == 0 { "0\n" } else { "" });
     });
 }
+
+/// Many short values, which make the sender's tasks large, and then some that each use up all credit.
+#[ddq_op(pure)]
+fn burst(_round: i32) -> impl Iterator<Item = Vec<u8>> {
+    (0..100).map(|index| vec![0; if index < 88 { 1 } else { 256 << 10 }])
+}
+
+#[ddq_op(blocking)]
+fn next_in_a_while(round: i32) -> i32 {
+    std::thread::sleep(Duration::from_millis(20));
+    round + 1
+}
+
+/// Waves pass while it is at its first value.
+#[ddq_op(blocking)]
+fn ponder(_value: &[u8], #[state] has_begun: &mut bool) -> i32 {
+    if !std::mem::replace(has_begun, true) {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    1
+}
+
+#[test]
+fn values_that_wait_for_credit_outlast_the_loop_that_made_them() {
+    on_ranks(&[TWO], |ranks| {
+        let text = format!(
+            "n = 0  n.consumable = TRUE
+            next = load_op(channels/next_in_a_while)  next.rank = 1  [n] < next < [again]
+            [again] < load_op(std/filter) < [more n]  [more] < load_op(std/int/lt) < [n 1]
+            burst = load_op(channels/burst)  burst.rank = 1  [value] < burst < [again]  value.depth = 94
+            [sum] < load_op(channels/total) < [one] < load_op(channels/ponder) < [value]  {PRINT_SUM}"
+        );
+        (0..4).for_each(|_| prints(ranks, &text, "100\n"));
+    });
+}
+
+#[ddq_op(pure)]
+fn numbered(first: i32) -> impl Iterator<Item = (i32, Vec<i64>)> {
+    (first..first + 200).map(|index| (index, buffer(index)))
+}
+
+#[ddq_op(pure)]
+fn belongs(index: i32, value: &Vec<i64>) -> i32 {
+    (*value == buffer(index)).into()
+}
+
+#[test]
+fn the_outputs_of_a_firing_stay_together_among_those_of_other_ranks() {
+    on_ranks(&[TWO, FOUR], |ranks| {
+        let count = ranks.count();
+        let text = format!(
+            "for i in 0..{count} {{ f(i) = load_op(channels/numbered)  f(i).rank = i  [index value] < f(i) < [i] }}
+            [sum] < load_op(channels/total) < [one] < load_op(channels/belongs) < [index value]  {PRINT_SUM}"
+        );
+        prints(ranks, &text, &format!("{}\n", 200 * count));
+    });
+}
+
+struct Scale(i64);
+
+#[ddq_op]
+fn scale(factor: i64) -> Scale {
+    Scale(factor)
+}
+
+#[ddq_op(pure, fold, combine = |sum, more| *sum += more)]
+fn scaled_total(x: i32, scale: &Scale, #[state] sum: &mut i64) {
+    *sum += i64::from(x) * scale.0;
+}
+
+#[test]
+fn a_fold_stays_with_a_constant_that_cannot_travel() {
+    on_ranks(&[TWO], |ranks| {
+        let text = format!(
+            "for i in 0..2 {{ f(i) = load_op(std/int/range)  f(i).rank = i  [x] < f(i) < [0 5] }}
+            [sum] < load_op(channels/scaled_total) < [x s]  [s] < load_op(channels/scale) < [3]  {PRINT_SUM}"
+        );
+        prints(ranks, &text, "60\n");
+    });
+}
+
+#[ddq_op]
+fn attempt(job: i32) -> Flow<i32> {
+    match job {
+        5.. => Flow::Done,
+        _ => Flow::Next(job),
+    }
+}
+
+#[test]
+fn a_loop_that_is_done_abandons_the_stream_that_feeds_it() {
+    on_ranks(&[TWO], |ranks| {
+        let script = load(
+            "[job] < load_op(channels/tick)
+            work = load_op(channels/attempt)  work.rank = 1  [result] < work < [job]
+            [job] < load_op(std/filter) < [failed result]  [failed] < load_op(std/int/lt) < [result 0]
+            result.depth = 8  failed.depth = 8",
+        );
+        for optimize in [false, true] {
+            let options = one_thread()
+                .optimize(optimize)
+                .timeout(Duration::from_secs(60));
+            ranks.run(&script, &options).unwrap();
+        }
+    });
+}
+
+#[ddq_op(pure)]
+fn whole_window(byte: i32) -> Vec<u8> {
+    vec![byte as u8; 256 << 10]
+}
+
+#[ddq_op(pure)]
+fn first_byte(value: &[u8], plus: i32) -> i32 {
+    i32::from(value[0]) + plus
+}
+
+#[test]
+fn an_edge_of_a_loop_ends_although_its_sender_waits_for_credit() {
+    on_ranks(&[TWO], |ranks| {
+        let text = "
+            [n] < load_op(std/int/range) < [0 2]  n.depth = 8
+            make = load_op(channels/whole_window)  make.rank = 1  [made] < make < [n]
+            take = load_op(std/take)  take.rank = 1  [x] < take < [made 2]  x.depth = 2
+            [end] < load_op(std/last) < [byte] < load_op(channels/first_byte) < [x 0]
+            [n] < load_op(channels/first_byte) < [x end]
+            load_op(std/int/print) < [end]";
+        prints(ranks, text, "1\n");
+    });
+}
