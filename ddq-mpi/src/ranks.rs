@@ -11,7 +11,7 @@ use crate::codec::{self, Codec, Kind};
 use crate::job::{self, Job};
 use crate::part;
 use crate::plan::{self, Plan, Setting};
-use crate::run::{Run, Traffic};
+use crate::run::{Run, Traffic, agree};
 use crate::station::{Post, Station};
 
 /// This process's part in an MPI job. Every rank makes one, and makes the same calls on it.
@@ -76,8 +76,7 @@ enum Stance {
 
 /// What one rank is asked to run.
 struct Task<'a> {
-    /// `None` if it cannot.
-    program: Option<&'a Program>,
+    program: Result<&'a Program, Error>,
     identity: u64,
     codec: &'a (dyn Fn(&ValueType) -> Option<Arc<dyn Codec>> + Sync),
     /// A bit for each argument that is a slice in place of its owner.
@@ -140,7 +139,7 @@ impl Ranks {
         // SAFETY: the parts that are made from it are dropped before this returns.
         let program = unsafe { graph.scoped_program() };
         let task = Task {
-            program: program.as_ref().ok().copied(),
+            program,
             identity: 0,
             codec: &|_| None,
             slices: X::SLICES,
@@ -155,7 +154,7 @@ impl Ranks {
             })
         });
         self.traffic = traffic;
-        program.and(ended)
+        ended
     }
 
     /// The same for a script.
@@ -196,7 +195,7 @@ impl Ranks {
     ) -> Result<T, W::Error> {
         let program = work.program();
         let task = Task {
-            program: program.as_ref().ok().copied(),
+            program: (program.as_ref().copied()).map_err(|_| refusal("the script cannot be run")),
             identity: work.identity(),
             codec: &|ty| work.codec(ty),
             slices: 0,
@@ -223,8 +222,7 @@ impl Ranks {
             is_optimized: options.is_optimized(),
             kind_of: &kind_of,
         };
-        let cannot_run = |rank| refusal(format!("rank {rank} cannot run the script"));
-        let program = task.program.ok_or_else(|| cannot_run(job.rank as usize));
+        let program = task.program;
         let rewritten = program.clone().and_then(|it| plan::rewritten(it, setting));
         let plan = (rewritten.as_ref().map_err(Error::clone))
             .and_then(|rewritten| Plan::new(rewritten.as_ref().map_or(program, Ok)?, setting));
@@ -264,10 +262,10 @@ impl Ranks {
                 "rank {rank} has another script than rank 0, or other arguments for it"
             )));
         }
-        let (mut run, _) = run?;
-        if let Some(rank) = all.iter().position(|it| it[0] == Stance::Refusing as u64) {
-            return Err(cannot_run(rank));
+        if all.iter().any(|it| it[0] == Stance::Refusing as u64) {
+            agree(job, run.as_ref().err().cloned())?;
         }
+        let (mut run, _) = run?;
         if let Some(rank) = other(2) {
             return Err(refusal(format!(
                 "rank {rank} has other operators, types or options than rank 0: all must run one program"

@@ -73,7 +73,7 @@ impl Run<'_> {
             (options.recorder().iter()).for_each(|recorder| recorder.add_excerpt(&excerpt));
         }
 
-        let mut ended = self.agree(self.station.error().cloned());
+        let mut ended = agree(self.job, self.station.error().cloned());
         if ended.is_ok() && !rooms.is_empty() {
             let mut fault = None;
             for ((result, room), is_full) in results().zip(&mut is_full) {
@@ -88,7 +88,7 @@ impl Run<'_> {
                     None,
                 )
             };
-            ended = self.agree(fault.map(error));
+            ended = agree(self.job, fault.map(error));
         }
         for ((result, room), _) in results().zip(is_full).filter(|it| it.1 && ended.is_err()) {
             // SAFETY: the room is full, and a run that fails gives no results.
@@ -153,31 +153,6 @@ impl Run<'_> {
         }
     }
 
-    /// Gives every rank the error of the lowest that has one.
-    fn agree(&self, own: Option<Error>) -> Result<(), Error> {
-        let failure = own
-            .as_ref()
-            .map(|error| Failure::new(error, self.job.rank).to_bytes());
-        let Some((rank, failure)) = self.first_of(failure.as_deref()) else {
-            return Ok(());
-        };
-        let original = own.filter(|_| rank == 0 && self.job.rank == 0);
-        Err(original.unwrap_or_else(|| Failure::from_bytes(&failure).into()))
-    }
-
-    /// The lowest rank that has bytes, and those.
-    fn first_of(&self, own: Option<&[u8]>) -> Option<(Rank, Vec<u8>)> {
-        let lengths = self
-            .job
-            .gather([own.map_or(0, |it| it.len() as u64 + 1)], || {});
-        let (rank, [length]) = (0..).zip(lengths).find(|it| it.1[0] > 0)?;
-        Some((
-            rank,
-            self.job
-                .broadcast(rank, length as usize - 1, own.unwrap_or_default()),
-        ))
-    }
-
     /// Copies a result from its owner to the other ranks.
     unsafe fn share(
         &self,
@@ -190,7 +165,7 @@ impl Run<'_> {
         // SAFETY: the room has a value of this kind if it is full, and all ranks have the same kind.
         unsafe {
             let own = is_full.then(|| kind.encode(room)).transpose();
-            let shared = self.first_of(own.as_ref().ok().and_then(|it| it.as_deref()));
+            let shared = first_of(self.job, own.as_ref().ok().and_then(|it| it.as_deref()));
             if let (None, Some((_, bytes))) = (own?, shared) {
                 kind.decode(&bytes, room)?;
                 *is_full = true;
@@ -198,6 +173,28 @@ impl Run<'_> {
         }
         Ok(())
     }
+}
+
+/// Gives every rank the error of the lowest that has one.
+pub(crate) fn agree(job: &Job, own: Option<Error>) -> Result<(), Error> {
+    let failure = own
+        .as_ref()
+        .map(|error| Failure::new(error, job.rank).to_bytes());
+    let Some((rank, failure)) = first_of(job, failure.as_deref()) else {
+        return Ok(());
+    };
+    let original = own.filter(|_| rank == 0 && job.rank == 0);
+    Err(original.unwrap_or_else(|| Failure::from_bytes(&failure).into()))
+}
+
+/// The lowest rank that has bytes, and those.
+fn first_of(job: &Job, own: Option<&[u8]>) -> Option<(Rank, Vec<u8>)> {
+    let lengths = job.gather([own.map_or(0, |it| it.len() as u64 + 1)], || {});
+    let (rank, [length]) = (0..).zip(lengths).find(|it| it.1[0] > 0)?;
+    Some((
+        rank,
+        job.broadcast(rank, length as usize - 1, own.unwrap_or_default()),
+    ))
 }
 
 /// The operators' panics are caught. After one of our own, other ranks would wait for ever.

@@ -1,7 +1,7 @@
 //! Operators that feed a graph from the Rust program around it.
 
-use std::fmt;
 use std::collections::VecDeque;
+use std::fmt;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 

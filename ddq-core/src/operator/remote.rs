@@ -15,7 +15,7 @@ pub trait Remote {
 
     /// Whether `fire` is to be tried first, on any thread. Only a firing that says
     /// [`Outcome::WOULD_WAIT`] then becomes a trip, and the others can be batched and swept.
-    /// It is for the stream graph of a whole run, and for a kernel that takes no input.
+    /// Such a kernel only borrows its inputs. In a fire-once graph each firing is a trip all the same.
     fn is_polled(&self) -> bool {
         false
     }

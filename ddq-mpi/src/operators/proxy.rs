@@ -11,7 +11,7 @@ use ddq_core::raw::{
 
 use super::fires_by_trips;
 use crate::message::{Act, Argument, Fired, Message, Payload, Request};
-use crate::plan::{Away, Code, Way};
+use crate::plan::{Away, Code, Port, Way};
 use crate::station::{State, Station};
 use crate::stored::Stored;
 
@@ -55,13 +55,12 @@ impl Drop for Instance {
 }
 
 impl Proxy {
-    /// The operator's own, but that it waits and moves no value.
+    /// The operator's own, but that it waits.
     pub fn signature(&self) -> &'static Signature {
         let own = self.away.signature;
         let input = |index: usize| Input {
             name: own.inputs.get(index).map_or("", |input| input.name),
             access: match self.away.ports[index].access {
-                Access::Take if !self.away.ports[index].ty.is_copy() => Access::Borrow,
                 // Only a whole value can be encoded, but one that stays may be a lent slice.
                 Access::View if self.away.ports[index].way != Way::Constant => Access::Borrow,
                 access => access,
@@ -125,16 +124,21 @@ impl Proxy {
 /// Does to the ports what the firing did to its copies.
 ///
 /// # Safety
-/// These are the ports of the trip that asked for it.
+/// These are the ports of the trip that asked for it, which has `new_inputs` unless it is an emission
+/// or a generator's later firing.
 unsafe fn complete(
     away: &Away,
-    reply: Result<Fired, String>,
+    reply: Result<Fired, Cause>,
     ports: &[*mut u8],
+    new_inputs: bool,
 ) -> Result<(Outcome, bool), Cause> {
     let outputs = || away.ports.iter().zip(ports).skip(away.inputs);
-    // SAFETY: each value has its port's type. Nothing is written until all are decoded, and what
-    // they replace is dropped last.
+    // SAFETY: each value has its port's type. Inputs are taken and moved first, as even a firing
+    // that fails must. Nothing is written until all are decoded, and what they replace is dropped last.
     unsafe {
+        let is_taken = |port: &Port| port.access == Access::Take && !port.ty.is_copy();
+        let taken = (away.ports.iter().zip(ports)).filter(|it| new_inputs && is_taken(it.0));
+        let taken = Vec::from_iter(taken.map(|(port, &value)| Stored::take(port.ty, value)));
         for (port, &room) in outputs() {
             if let Way::InPlace(input) = port.way
                 && !ports[input].is_null()
@@ -143,6 +147,7 @@ unsafe fn complete(
                 port.ty.copy_bytes(ports[input], room);
             }
         }
+        drop(taken);
         let fired = reply?;
         let decoded = outputs()
             .zip(&fired.values)
@@ -214,9 +219,15 @@ impl Remote for Proxy {
                 .then(|| &*trip.state().cast::<Instance>());
             let (has_inputs, mut payload) =
                 (instance.is_some_and(|it| it.has_inputs), Payload::default());
+            let new_inputs = !(has_inputs || trip.emits());
             let arguments = match self.arguments(trip.ports(), has_inputs, &mut payload) {
                 Ok(arguments) => arguments,
-                Err(cause) => return self.station.fail_trip(trip, cause),
+                Err(cause) => {
+                    return self.station.turn_back(trip, move |ports, context| {
+                        let failed = complete(&away, Err(cause), ports, new_inputs).err();
+                        context.fail(failed.expect("it was given a failure"))
+                    });
+                }
             };
             let request = Request {
                 operator: away.id,
@@ -232,10 +243,11 @@ impl Remote for Proxy {
             self.station
                 .wait(trip, ask, move |station, state, ports, context| {
                     let reply = station.lock().requests.take_reply(ticket);
-                    let (outcome, holds) = match complete(&away, reply, ports) {
-                        Ok(fired) => fired,
-                        Err(cause) => return context.fail(cause),
-                    };
+                    let (outcome, holds) =
+                        match complete(&away, reply.map_err(Cause::from), ports, new_inputs) {
+                            Ok(fired) => fired,
+                            Err(cause) => return context.fail(cause),
+                        };
                     if away.keeps_state() {
                         let instance = &mut *state.cast::<Instance>();
                         (instance.has_fired, instance.holds) = (true, holds);

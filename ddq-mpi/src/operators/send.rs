@@ -188,7 +188,7 @@ impl Remote for Send {
                         it.lock().outlet(id).0.outcome()
                     })
                 }
-                Err(cause) => station.fail_trip(trip, cause),
+                Err(cause) => station.turn_back(trip, |_, context| context.fail(cause)),
             }
         }
     }

@@ -37,9 +37,11 @@ pub(super) fn gather(
             continue;
         }
         let is_everywhere = |&input: &ObjectId| {
-            input == object
-                || graph.writers(input).next().is_none()
-                || can_travel(graph.draft().type_of(input))
+            // Each rank has the same literals, but arguments of its own.
+            match graph.writers(input).next() {
+                Some(_) => input == object || can_travel(graph.draft().type_of(input)),
+                None => graph.draft().parameters().all(|it| it != input),
+            }
         };
         let fold = sole_fold(graph, object).filter(|(fold, _, state)| {
             can_travel(state) && fold.ports.inputs.iter().all(is_everywhere)

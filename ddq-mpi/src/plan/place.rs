@@ -108,7 +108,8 @@ pub(crate) struct Homes {
 
 impl Homes {
     /// An operator is scheduled on its own rank, unless one scheduler must order it with others:
-    /// the writers of an object, the users of a shared storage, and those of a named resource.
+    /// the writers of an object, the users of a shared storage, those of a named resource, and
+    /// the taker of a value with the readers whose effects must come first.
     pub(super) fn new(graph: Survey, ranks: &[Option<Rank>], needs: &[Needs]) -> Self {
         let mut groups = UnionFind::new(ranks.len());
         let mut tie = |first: &mut Option<NodeId>, node: NodeId| {
@@ -131,6 +132,14 @@ impl Homes {
                 if access != Access::Wait || !is_written {
                     tie(first, reader);
                 }
+            }
+            let takes = |it: &(_, Access)| matches!(it.1, Access::Take | Access::InPlace(_));
+            let taker = graph.readers(object).find(takes).map(|it| it.0);
+            if taker.is_some() && !graph.draft().type_of(object).is_copy() {
+                (graph
+                    .readers(object)
+                    .filter(|it| !graph.node(it.0).contained))
+                .for_each(|(reader, _)| tie(&mut taker.clone(), reader));
             }
             firsts.push((own, shared));
         }

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use ddq_core::raw::{Cause, Idle, Outcome, Placement, Returned, Trip};
+use ddq_core::raw::{Idle, Outcome, Placement, Returned, Trip};
 use ddq_core::{Context, Error};
 
 pub(crate) use channel::{Ends, Inlet, Outlet, Parcel};
@@ -33,6 +33,7 @@ pub(crate) struct Station {
     state: Mutex<State>,
     /// The first error that this rank has heard of.
     error: OnceLock<Error>,
+    /// A worker has emptied the wire since the polling thread last looked.
     was_polled: AtomicBool,
 }
 
@@ -95,11 +96,18 @@ impl Station {
         self.change(Placement::Pool, |state| park(state, returned));
     }
 
-    /// Ends a trip that could not set out.
-    pub fn fail_trip(self: &Arc<Self>, trip: Trip, cause: Cause) {
+    /// Has `finish` complete a trip that could not set out.
+    ///
+    /// # Safety
+    /// As for [`wait`](Self::wait).
+    pub unsafe fn turn_back(
+        self: &Arc<Self>,
+        trip: Trip,
+        finish: impl FnOnce(&[*mut u8], &mut Context) -> Outcome + Send + 'static,
+    ) {
         let release = |state: &mut State, trip| state.post.release(Some(trip));
-        // SAFETY: it ends the run, and so does not take place.
-        unsafe { self.wait(trip, release, |_, _, _, context| context.fail(cause)) }
+        // SAFETY: the promise is the same.
+        unsafe { self.wait(trip, release, |_, _, ports, context| finish(ports, context)) }
     }
 
     /// Has the trips that `change` releases arrive at once.
@@ -116,8 +124,9 @@ impl Station {
     /// For a worker that would rather not wait: acts on messages until it has `enough`, or none is left.
     #[inline]
     pub fn catch_up(&self, state: &mut State, enough: impl Fn(&mut State) -> bool) {
-        self.was_polled.store(true, Relaxed);
-        self.receive_until(state, enough);
+        if !self.receive_until(state, enough) {
+            self.was_polled.store(true, Relaxed);
+        }
     }
 
     /// Has the released trips arrive, on threads of the `usual` kind unless they need another.
@@ -214,13 +223,21 @@ impl Station {
         (self.unlock(state, usual), nap)
     }
 
+    /// Returns whether it had enough, and so may have left messages on the wire.
     #[inline]
-    fn receive_until(&self, state: &mut State, enough: impl Fn(&mut State) -> bool) {
-        while !enough(state) && self.receive(state) {}
+    fn receive_until(&self, state: &mut State, enough: impl Fn(&mut State) -> bool) -> bool {
+        let had_enough = loop {
+            if enough(state) {
+                break true;
+            } else if !self.receive(state) {
+                break false;
+            }
+        };
         if !state.transferring.is_empty() {
             let (post, outlets) = (&mut state.post, &mut state.outlets);
             (state.transferring).retain(|&id| outlets.get(id).is_some_and(|it| it.settle(post)));
         }
+        had_enough
     }
 
     /// Acts on the next message, if one has come.

@@ -92,3 +92,37 @@ fn a_call_on_another_rank_reads_the_slice_that_was_lent_there() {
         assert_eq!(number.unwrap(), 12345);
     });
 }
+
+#[ddq_op(pure, fold, combine = |sum, more| *sum += more)]
+fn weighted(index: usize, weight: usize, #[state] sum: &mut usize) {
+    *sum += index * weight;
+}
+
+#[test]
+fn a_fold_of_all_ranks_reads_the_argument_of_its_own() {
+    on_ranks(&[TWO], |ranks| {
+        let graph = ddq! {
+            [sum] < newop < [&list weight]
+            for i in 0..2 { f(i) = load_op(indices)  f(i).rank = i  [x] < f(i) < [list] }
+            [sum] < weighted < [x weight]
+        };
+        let weight = [10, 0][ranks.rank()];
+        let sum = ranks.run_graph(&graph, (&vec![0; 3], weight), &one_thread());
+        assert_eq!(sum.unwrap(), 60);
+    });
+}
+
+#[test]
+fn what_one_rank_refuses_all_report() {
+    on_ranks(&[TWO], |ranks| {
+        let rank = [1, 7][ranks.rank()];
+        let graph = ddq! { [y] < newop < [&list i]  f = load_op(item)  f.rank = {rank}  [y] < f < [list i] };
+        let error = ranks
+            .run_graph(&graph, (&vec![1], 0), &one_thread())
+            .unwrap_err();
+        assert!(
+            error.to_string().contains("only ranks 0 to 1 (on rank 1)"),
+            "{error}"
+        );
+    });
+}

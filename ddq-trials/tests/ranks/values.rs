@@ -355,3 +355,39 @@ fn what_cannot_work_is_refused_on_every_rank() {
         }
     });
 }
+
+/// Writes a file of this name, slowly.
+#[ddq_op(blocking)]
+fn save(path: &str) {
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    std::fs::write(path, "").unwrap();
+}
+
+#[ddq_op]
+fn remove(path: String) -> std::io::Result<()> {
+    std::fs::remove_file(path)
+}
+
+#[ddq_op]
+fn temporary_paths(count: i32) -> impl Iterator<Item = String> {
+    let name = |index| format!("ddq-taken-{}-{index}", std::process::id());
+    (0..count).map(move |index| std::env::temp_dir().join(name(index)).display().to_string())
+}
+
+#[test]
+fn a_taker_comes_after_the_readers_on_other_ranks() {
+    on_ranks(&[TWO], |ranks| {
+        let [save, remove] = ["save < [path]", "remove < [path]"];
+        // The one that comes first in the script decides which rank schedules both.
+        for (first, second) in [(save, remove), (remove, save)] {
+            for (rank, other) in [(0, 1), (1, 0)] {
+                let text = format!(
+                    "save = load_op(values/save)  save.rank = {rank}
+                    remove = load_op(values/remove)  remove.rank = {other}
+                    {first}  {second}  [path] < load_op(values/temporary_paths) < [2]"
+                );
+                prints(ranks, &text, "");
+            }
+        }
+    });
+}
