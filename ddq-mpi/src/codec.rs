@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use ddq_core::raw::{Cause, ValueType, catch};
+use ddq_core::raw::{Cause, ValueType, catch, large_list};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -223,7 +223,9 @@ impl<T: Pod> Codec for Plain<T> {
 /// Unlike bytemuck's own, it does not first fill the vector with zeros.
 fn to_items<T: Pod>(bytes: &[u8]) -> Vec<T> {
     let items = bytes.chunks_exact(size_of::<T>());
-    items.map(bytemuck::pod_read_unaligned).collect()
+    let mut list = large_list(items.len());
+    list.extend(items.map(bytemuck::pod_read_unaligned::<T>));
+    list
 }
 
 struct Buffer<T>(PhantomData<fn(T)>);
@@ -246,7 +248,7 @@ impl<T: Pod> Codec for Buffer<T> {
     }
 
     unsafe fn reserve(&self, room: *mut u8, length: usize) -> Option<*mut u8> {
-        let items = Vec::<T>::with_capacity(length.div_ceil(size_of::<T>()));
+        let items = large_list::<T>(length.div_ceil(size_of::<T>()));
         // SAFETY: it is room for a `Vec<T>`.
         unsafe {
             room.cast::<Vec<T>>().write(items);

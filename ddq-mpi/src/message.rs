@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ddq_core::raw::{Origin, Problem};
+use ddq_core::raw::{Origin, Problem, large_list};
 use ddq_core::{Error, ErrorKind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -79,6 +79,9 @@ impl Payload {
         /// Room for the rest of a usual message.
         const SPARE: usize = 128;
         let start = self.0.len();
+        if start == 0 {
+            self.0 = large_list(value.len() + SPARE);
+        }
         self.0.reserve(value.len() + SPARE);
         self.0.extend_from_slice(value);
         start..self.0.len()

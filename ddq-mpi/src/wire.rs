@@ -7,6 +7,7 @@
 use std::ffi::c_int;
 use std::ops::Range;
 
+use ddq_core::raw::large_list;
 use mpi_sys as ffi;
 
 use crate::job::{Job, PIECE, Rank, Request, checked};
@@ -199,7 +200,7 @@ impl Wire {
     }
 
     pub fn read(&mut self, envelope: Envelope) -> Vec<u8> {
-        let mut body = Vec::with_capacity(envelope.length);
+        let mut body = large_list(envelope.length);
         // SAFETY: the capacity is room for the body, which then fills it.
         unsafe {
             self.read_into(envelope, body.as_mut_ptr());

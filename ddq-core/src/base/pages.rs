@@ -4,7 +4,7 @@
 const LARGE: usize = 1 << 20;
 
 /// An empty list with room for `capacity` items.
-pub(crate) fn list<T>(capacity: usize) -> Vec<T> {
+pub fn list<T>(capacity: usize) -> Vec<T> {
     let mut list = Vec::new();
     grow(&mut list, capacity);
     list

@@ -50,7 +50,7 @@ pub(crate) fn report(graph: &Checked, live: Vec<Waiting>) -> Problem {
     }
     let remedies = waits.iter().filter_map(|&(node, reader, object)| {
         let reader_lacks = (live.get(&reader?.index())).is_some_and(|it| !it.lacks.is_empty());
-        remedy(graph, &loops, node, object, reader_lacks)
+        remedy(graph, loops, node, object, reader_lacks)
     });
     for remedy in remedies {
         if !problem.help.contains(&remedy) && problem.help.len() < 3 {
