@@ -78,9 +78,9 @@ pub mod raw {
         write_whole,
     };
     pub use crate::base::intern::one as intern;
+    pub use crate::base::pages::list as large_list;
     #[cfg(ddq_loom)]
     pub use crate::base::timer::model::ring_next_alarm;
-    pub use crate::base::pages::list as large_list;
     pub use crate::base::union_find::UnionFind;
     pub use crate::graph::check::MAX_QUEUE;
     pub use crate::graph::draft::{

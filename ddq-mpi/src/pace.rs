@@ -12,6 +12,8 @@ const BUSY_NAP: Duration = Duration::from_micros(10);
 /// The shortest nap of a thread that takes its core from a firing.
 pub(crate) const SHARED_NAP: Duration = Duration::from_micros(100);
 pub(crate) const LONGEST_NAP: Duration = Duration::from_millis(1);
+/// The longest nap of the polling thread while workers do its job. Each end of one takes a core from them.
+pub(crate) const STANDBY_NAP: Duration = Duration::from_millis(4);
 
 /// Reading the clock takes longer than a poll, and so would delay a prompt answer.
 const UNTIMED_POLLS: u32 = 32;

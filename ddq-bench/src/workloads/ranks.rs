@@ -100,7 +100,7 @@ fn note_word(x: u64) {
     CHECKSUM.fetch_add(x, Ordering::Relaxed);
 }
 
-/// A slab of a periodic grid, on which a step takes about 100 µs.
+/// A slab of a periodic grid, on which a step takes 60 to 100 µs.
 const WIDTH: usize = 256;
 const ROWS: usize = 512;
 const STEPS: usize = 1000;

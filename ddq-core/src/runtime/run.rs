@@ -26,6 +26,8 @@ use crate::plan::{Claim, Plans};
 
 /// How long work can be costlier than it was thought to be before the scheduler notices.
 const HEARTBEAT: Duration = Duration::from_millis(1);
+/// Each beat takes a few microseconds from a worker, if there is no core to spare for the timer.
+const SLOW_HEARTBEAT: Duration = Duration::from_millis(4);
 
 /// After a run of this many nanoseconds in all, and for each operator, the next spreads from its start.
 const LONG_RUN: u64 = 50_000;
@@ -67,6 +69,8 @@ pub(super) struct Run {
     start: Instant,
     /// How many more beats come unless more are asked for.
     beats_due: AtomicU8,
+    /// Whoever asked last is content with slow ones.
+    beats_slowly: AtomicBool,
     watched: Mutex<Vec<Weak<dyn Watched>>>,
     is_long: AtomicBool,
     has_results: AtomicBool,
@@ -112,6 +116,7 @@ impl Run {
             begin,
             start: Instant::now(),
             beats_due: AtomicU8::new(0),
+            beats_slowly: AtomicBool::new(false),
             watched: Mutex::default(),
             is_long: AtomicBool::new(plans.was_long.load(Relaxed)),
             has_results: AtomicBool::new(false),
@@ -204,6 +209,19 @@ impl Run {
     /// Has the heart beat at least twice more. It stops by itself, so an idle run costs nothing.
     #[inline]
     pub(super) fn want_beat(self: &Arc<Self>) {
+        self.keep_beating(false);
+    }
+
+    /// The same, for work that only a new job could interrupt, since no other thread could share it.
+    pub(super) fn want_slow_beat(self: &Arc<Self>) {
+        self.keep_beating(true);
+    }
+
+    #[inline]
+    fn keep_beating(self: &Arc<Self>, slowly: bool) {
+        if self.beats_slowly.load(Relaxed) != slowly {
+            self.beats_slowly.store(slowly, Relaxed);
+        }
         if self.beats_due.load(Relaxed) < 2 && self.beats_due.swap(2, Relaxed) == 0 {
             // Without a timer, work is only placed less promptly.
             let _ = timer::set(Instant::now() + HEARTBEAT, self, |run| run.beat());
@@ -229,7 +247,11 @@ impl Run {
             // A worker may be in one operator for hours, so the beat slows down.
             return Some(HEARTBEAT * (self.now() / 16_000_000).clamp(1, 4) as u32);
         }
-        (self.beats_due.fetch_sub(1, Relaxed) > 1).then_some(HEARTBEAT)
+        let period = match self.beats_slowly.load(Relaxed) {
+            true => SLOW_HEARTBEAT,
+            false => HEARTBEAT,
+        };
+        (self.beats_due.fetch_sub(1, Relaxed) > 1).then_some(period)
     }
 
     /// Counts for a test that shakes the scheduler.

@@ -25,7 +25,7 @@ use wave::Waves;
 
 use crate::job::{Rank, children, parent};
 use crate::message::{ChannelId, Failure, Message, Order};
-use crate::pace::{Core, LONGEST_NAP, SHARED_NAP};
+use crate::pace::{Core, LONGEST_NAP, SHARED_NAP, STANDBY_NAP};
 use crate::wire::Address;
 
 pub(crate) struct Station {
@@ -184,9 +184,14 @@ impl Station {
         let mut nap = SHARED_NAP;
         while !is_over.load(Relaxed) {
             if self.was_polled.swap(false, Relaxed) {
-                nap = LONGEST_NAP.min(nap * 2);
-                self.change(Placement::Blocking, |it| {
-                    it.waves.consider(&mut it.post, false)
+                let is_transferring = self.change(Placement::Blocking, |state| {
+                    state.waves.consider(&mut state.post, false);
+                    !state.transferring.is_empty()
+                });
+                nap = (nap * 2).min(if is_transferring {
+                    LONGEST_NAP
+                } else {
+                    STANDBY_NAP
                 });
             } else {
                 // Every worker may be firing, so trips arrive on threads of their own.
@@ -205,14 +210,13 @@ impl Station {
         self.receive_until(&mut state, |it| {
             core == Core::Idle && !it.post.ready.is_empty()
         });
+        let is_transferring = state.post.wire.is_busy() || !state.transferring.is_empty();
         let State {
             post,
-            transferring,
             requests,
             waves,
             ..
         } = &mut *state;
-        let is_transferring = post.wire.is_busy() || !transferring.is_empty();
         let core = if requests.is_serving() {
             Core::Shared
         } else {

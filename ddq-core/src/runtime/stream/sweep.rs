@@ -196,6 +196,12 @@ impl Sweeper {
         time.saturating_sub(SET_UP) > 2 * expected.sum::<u64>()
     }
 
+    /// Whether it has collected values for others, or lives on a queue that may have grown.
+    fn has_traffic(&self) -> bool {
+        let is_unused = |lent: &Lent| (lent.collected.as_ref()).is_some_and(|it| it.0.len() == 0);
+        !self.flows.iter().all(|&it| is_unused(&self.objects[it]))
+    }
+
     pub(super) fn run(&mut self, plan: &Plan, worker: &mut Worker) -> Result<(), Failure> {
         let (run, region) = (worker.run, &plan.regions().all[self.region]);
         let mut pulse = run.signal.pulse();
@@ -218,10 +224,13 @@ impl Sweeper {
                 pulse = run.signal.pulse();
                 let is_wanted = run.signal.is_ending() || run.executor.has_work(true);
                 let may_spread = run.pool.threads > 1 && self.is_slower(region, run.now() - start);
-                if is_wanted || may_spread || !(self.is_only_work && self.flows.is_empty()) {
+                if is_wanted || may_spread || !self.is_only_work || self.has_traffic() {
                     return;
                 }
-                run.want_beat();
+                match run.pool.threads {
+                    1 => run.want_slow_beat(),
+                    _ => run.want_beat(),
+                }
             }
         });
         self.time = run.now() - start - self.polling;
