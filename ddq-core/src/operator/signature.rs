@@ -46,7 +46,7 @@ pub struct Signature {
     pub writes_once: bool,
     /// That last firing closes its state and may fail, so the operator is never abandoned before it.
     pub closes: bool,
-    /// It is a fold whose firings write nothing, and whose states [`Kernel::combine`](crate::kernel::Kernel::combine) merges.
+    /// It is a fold whose firings write nothing, and whose states [`Kernel::combine`](super::kernel::Kernel::combine) merges.
     pub combines: bool,
     /// It passes input 2 to output 1 if input 1 is true, and otherwise to output 2 or nowhere.
     pub selects: bool,

@@ -101,8 +101,8 @@ impl Serve {
         let mut copies = Vec::new();
         for (index, (port, argument)) in away.ports.iter().zip(&request.arguments).enumerate() {
             copies.push(match argument {
-                // SAFETY: the proxy encoded it with the same kind.
                 Argument::Value(span) => {
+                    // SAFETY: the proxy encoded it with the same kind.
                     Some(unsafe { port.kind().store(request.payload.get(span)) }?)
                 }
                 Argument::None if index >= away.inputs => Some(Stored::room(port.ty)),

@@ -88,7 +88,7 @@ fn ball(ball: Vec<i64>, fails_at: i64) -> Result<Vec<i64>, String> {
 }
 
 #[ddq_op]
-fn goes_on(ball: &Vec<i64>, crossings: i64) -> (bool, i64) {
+fn goes_on(ball: &[i64], crossings: i64) -> (bool, i64) {
     assert!(ball.iter().all(|&count| count == ball[0]));
     (ball[0] < crossings, ball[0])
 }
