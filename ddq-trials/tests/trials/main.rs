@@ -9,6 +9,7 @@ mod layout;
 mod memory;
 mod passes;
 mod pitfalls;
+mod polled;
 mod random;
 mod uneven;
 

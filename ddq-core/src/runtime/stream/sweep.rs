@@ -264,7 +264,7 @@ impl Sweeper {
     }
 
     /// Runs the groups in turn until none can fire, one halts, or the budget is spent. Returns true if
-    /// a heartbeat has stopped it instead.
+    /// a heartbeat has stopped it instead, and it could go on.
     fn take_turns(
         &mut self,
         plan: &Plan,
@@ -279,7 +279,8 @@ impl Sweeper {
         } else {
             GROUP_BUDGET.min(budget)
         };
-        let (run, mut firings, mut polls) = (worker.run, self.firings, 0);
+        let (run, at_first) = (worker.run, self.firings);
+        let (mut firings, mut polls) = (at_first, 0);
         loop {
             let (before, mut would_wait) = (firings, false);
             let began = worker.track.is_some().then(|| run.now());
@@ -320,7 +321,10 @@ impl Sweeper {
             if firings >= budget || self.panics.0.is_some() {
                 return false;
             } else if pulse.has_beaten() {
-                return true;
+                // Polls can be so slow that a heartbeat comes before their limit, every time.
+                let is_stalled = firings == at_first && would_wait;
+                self.left_out_a_firing |= is_stalled;
+                return !is_stalled;
             }
             // A group that is alone has gone on for as long as it could.
             let mut has_moved = firings > before && !is_alone;
