@@ -56,6 +56,8 @@ pub(super) struct Sweeper {
     groups: Vec<GroupState>,
     /// An operator that was ready to fire could not do so here, and must not be kept waiting for long.
     left_out_a_firing: bool,
+    /// A poll in the latest round of the groups found nothing. Only a trip can tell whether more will come.
+    would_wait: bool,
     /// Its frame has no other work ready, and its worker owes no turns to the host's jobs.
     pub(super) is_only_work: bool,
     firings: u64,
@@ -282,7 +284,8 @@ impl Sweeper {
         let (run, at_first) = (worker.run, self.firings);
         let (mut firings, mut polls) = (at_first, 0);
         loop {
-            let (before, mut would_wait) = (firings, false);
+            let before = firings;
+            self.would_wait = false;
             let began = worker.track.is_some().then(|| run.now());
             for (group, own) in region.groups.iter().zip(&mut self.groups) {
                 for field in &own.shared {
@@ -306,14 +309,13 @@ impl Sweeper {
                 };
                 match &group.code {
                     Some(code) => code(&mut sweep),
-                    None => would_wait |= interpret(&own.calls, &own.ports, &mut sweep),
+                    None => self.would_wait |= interpret(&own.calls, &own.ports, &mut sweep),
                 }
                 (own.word, firings) = (sweep.word, sweep.firings);
                 for field in &own.shared {
                     self.objects[field.index].bits = (own.word & field.mask()) >> field.shift;
                 }
                 if own.word & HALT != 0 {
-                    self.left_out_a_firing |= would_wait;
                     return false;
                 }
             }
@@ -322,9 +324,7 @@ impl Sweeper {
                 return false;
             } else if pulse.has_beaten() {
                 // Polls can be so slow that a heartbeat comes before their limit, every time.
-                let is_stalled = firings == at_first && would_wait;
-                self.left_out_a_firing |= is_stalled;
-                return !is_stalled;
+                return firings > at_first || !self.would_wait;
             }
             // A group that is alone has gone on for as long as it could.
             let mut has_moved = firings > before && !is_alone;
@@ -343,8 +343,7 @@ impl Sweeper {
             if !has_moved {
                 polls += 1;
                 let is_free = self.is_only_work && !run.executor.has_work(true);
-                if !(would_wait && is_free && polls < MOST_POLLS) {
-                    self.left_out_a_firing |= would_wait;
+                if !(self.would_wait && is_free && polls < MOST_POLLS) {
                     return false;
                 }
             }

@@ -78,6 +78,7 @@ impl State {
             flows: Vec::new(),
             groups: Vec::new(),
             left_out_a_firing,
+            would_wait: false,
             is_only_work: false,
             firings: 0,
             time: 0,

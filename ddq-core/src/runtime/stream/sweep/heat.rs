@@ -151,7 +151,7 @@ impl State {
         self.heat.cool(Some(index));
         self.heat.judge(index, region, sweeper.firings);
         self.heat.regions[index].time = Some(sweeper.time);
-        if sweeper.left_out_a_firing {
+        if sweeper.left_out_a_firing || sweeper.would_wait {
             self.heat.regions[index].firings = 0;
         }
         self.leave(plan, run, &mut sweeper);
