@@ -31,10 +31,14 @@ pub(super) struct Executor<J> {
 struct State<J> {
     /// The newest goes first, which keeps a recursion narrow and a value's reader near its writer.
     jobs: VecDeque<(Option<Key>, J)>,
+    /// Jobs that have waited for something. The oldest goes first, and they take turns with the
+    /// others, since each may lead straight to a new one.
+    posted: VecDeque<J>,
+    posted_first: bool,
     /// Jobs that their owners will see to, unless they are held up until the next heartbeat.
     deferred: Vec<J>,
     home_jobs: VecDeque<J>,
-    /// The home thread takes from its two queues in turn.
+    /// The home thread takes its own jobs and the pool's in turn.
     home_first: bool,
     home: Home,
     /// Workers that look for a job, or have been sent for.
@@ -73,6 +77,8 @@ impl<J> Executor<J> {
         Self {
             state: Mutex::new(State {
                 jobs: VecDeque::new(),
+                posted: VecDeque::new(),
+                posted_first: false,
                 deferred: Vec::new(),
                 home_jobs: VecDeque::new(),
                 home_first: true,
@@ -98,6 +104,13 @@ impl<J> Executor<J> {
         let mut state = lock(&self.state);
         state.jobs.push_back((key, job));
         self.release(state, urgent)
+    }
+
+    /// Queues an urgent job that no newer one can keep waiting.
+    pub(super) fn post(&self, job: J) -> Summons {
+        let mut state = lock(&self.state);
+        state.posted.push_back(job);
+        self.release(state, true)
     }
 
     /// Queues a job behind all the others.
@@ -190,7 +203,7 @@ impl<J> Executor<J> {
     /// For the home thread: sleeps until there is a job, the run is over, or `limit` has passed.
     pub(super) fn sleep(&self, limit: Option<Duration>) {
         let mut state = lock(&self.state);
-        if state.jobs.is_empty() && state.home_jobs.is_empty() && !state.over {
+        if !state.has_jobs() && state.home_jobs.is_empty() && !state.over {
             state.home = Home::Asleep;
             self.mirror(&state);
             state = match limit {
@@ -241,6 +254,7 @@ impl<J> Executor<J> {
         // What is left has nothing to do, and may refer to the run.
         let _stale = (
             std::mem::take(&mut state.jobs),
+            std::mem::take(&mut state.posted),
             std::mem::take(&mut state.home_jobs),
         );
         self.wake_home(state);
@@ -269,7 +283,7 @@ impl<J> Executor<J> {
 
     /// Lets go of the lock. If the jobs are `urgent`, it sees to it that someone comes for them.
     fn release(&self, mut state: MutexGuard<State<J>>, urgent: bool) -> Summons {
-        let wanted = urgent && !state.jobs.is_empty() && !state.over;
+        let wanted = urgent && state.has_jobs() && !state.over;
         if wanted && matches!(state.home, Home::Asleep) {
             self.wake_home(state);
             return Summons(false);
@@ -283,19 +297,28 @@ impl<J> Executor<J> {
 
     fn mirror(&self, state: &State<J>) {
         let is_idle = state.searching + state.vacant > 0 || matches!(state.home, Home::Asleep);
-        (self.has_jobs).store(!state.jobs.is_empty(), Relaxed);
+        (self.has_jobs).store(state.has_jobs(), Relaxed);
         (self.has_home_jobs).store(!state.home_jobs.is_empty(), Relaxed);
-        (self.is_hungry).store(is_idle && state.jobs.is_empty(), Relaxed);
+        (self.is_hungry).store(is_idle && !state.has_jobs(), Relaxed);
     }
 }
 
 impl<J> State<J> {
+    /// Whether there are any that each worker of the pool may take.
+    fn has_jobs(&self) -> bool {
+        !(self.jobs.is_empty() && self.posted.is_empty())
+    }
+
     fn take(&mut self, is_home: bool) -> Option<J> {
-        if is_home && (self.jobs.is_empty() || (self.home_first && !self.home_jobs.is_empty())) {
+        if is_home && (!self.has_jobs() || (self.home_first && !self.home_jobs.is_empty())) {
             self.home_first = false;
             return self.home_jobs.pop_front();
         }
         self.home_first |= is_home;
+        self.posted_first = !self.posted_first;
+        if self.jobs.is_empty() || (self.posted_first && !self.posted.is_empty()) {
+            return self.posted.pop_front();
+        }
         self.jobs.pop_back().map(|(_, job)| job)
     }
 }

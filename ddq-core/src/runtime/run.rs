@@ -161,7 +161,7 @@ impl Run {
     /// Sends a job to a thread of this kind.
     pub(super) fn post(self: &Arc<Self>, placement: Placement, job: Job) {
         match placement {
-            Placement::Pool => self.push(job, true),
+            Placement::Pool => self.obey(self.executor.post(job)),
             Placement::Home | Placement::Async => self.obey(self.executor.push_home(job)),
             Placement::Blocking => self.post_outside(job),
         }

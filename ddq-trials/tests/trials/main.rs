@@ -9,8 +9,8 @@ mod layout;
 mod memory;
 mod passes;
 mod pitfalls;
-mod polled;
 mod random;
+mod remote;
 mod uneven;
 
 /// Long enough to make a firing count as costly.
