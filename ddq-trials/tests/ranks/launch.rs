@@ -38,7 +38,6 @@ pub fn mpirun(transport: &str, programs: impl FnOnce(&mut Command) -> &mut Comma
         .args(["--mca", "btl_tcp_if_include", "lo"])
         .args(["--mca", "oob_tcp_if_include", "lo"])
         .args(["--mca", "odls_base_sigkill_timeout", "0"])
-        .args(["--mca", "mpi_yield_when_idle", "0"])
         .args(["--bind-to", "none"]);
     let turn = TURN.lock();
     let output = programs(&mut command)
